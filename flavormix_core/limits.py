@@ -1,0 +1,12 @@
+"""Sizes past which input is refused. docs/own-data.md lists them."""
+
+MAX_JETS = 6
+MAX_BINS = 100
+MAX_CLASSES = 28
+MAX_PATTERNS = 500_000
+MAX_SIMULATED_EVENTS = 1_000_000
+MAX_FILE_EVENTS = 20_000_000
+MAX_FILE_BYTES = 20 * 2**30
+MAX_TEXT_BYTES = 2 * 2**30
+MAX_TOYS = 10_000
+MAX_MULTIPLICITY = 500
