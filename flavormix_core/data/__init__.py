@@ -1,0 +1,1 @@
+"""True curves, simulation, readers and binning: everything that ends in binned events."""

@@ -1,0 +1,1 @@
+"""Files in, columns out: CSV and TSV, Parquet, and ROOT."""

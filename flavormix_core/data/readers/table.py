@@ -1,0 +1,116 @@
+"""What every file format offers."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from flavormix_core.basics import Ints
+from flavormix_core.errors import InputError, quoted
+from flavormix_core.limits import MAX_FILE_BYTES, MAX_FILE_EVENTS
+
+CHUNK_EVENTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Column:
+    values: NDArray[Any]  # numbers, with NaN for an empty cell; or text, if asked for as labels
+    lengths: Ints | None = None  # jets in each event, if it is a per-jet branch
+
+
+@dataclass(frozen=True)
+class Chunk:
+    rows: Ints  # counted from 0, without blank lines
+    columns: dict[str, Column]
+
+
+class Table(ABC):
+    names: list[str]
+    events: int | None = None  # if it is known before reading
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.title = quoted(path.name)
+
+    @abstractmethod
+    def _read(
+        self, numbers: Sequence[str], labels: Sequence[str], size: int
+    ) -> Iterator[Chunk]: ...
+
+    def place(self, row: int) -> str:
+        return f"row {row} (counted from 0)"
+
+    def chunks(
+        self, numbers: Sequence[str], labels: Sequence[str] = (), size: int = CHUNK_EVENTS
+    ) -> Iterator[Chunk]:
+        """Only the named columns are read. Labels may be text."""
+        events = 0
+        self._check_events(self.events or 0)
+        with reading(self.path):
+            for chunk in self._read(
+                list(dict.fromkeys(numbers)), list(dict.fromkeys(labels)), size
+            ):
+                events += len(chunk.rows)
+                self._check_events(events)
+                if len(chunk.rows):
+                    yield chunk
+        if not events:
+            raise InputError(
+                f"{self.title} has no events. Give a table with one event in each row."
+            )
+
+    def _check_events(self, events: int) -> None:
+        if events > MAX_FILE_EVENTS:
+            raise InputError(
+                f"{self.title} has more than {MAX_FILE_EVENTS:,} events, the limit. Fit a part of "
+                "it."
+            )
+
+    def find(self, wanted: str) -> str | None:
+        """The column of that name, whatever its letter case."""
+        matches = [name for name in self.names if name == wanted] or [
+            name for name in self.names if plain(name) == plain(wanted)
+        ]
+        if len(matches) > 1:
+            raise InputError(f"{self.title} has two columns named {quoted(wanted)}. Rename one.")
+        return matches[0] if matches else None
+
+    def require(self, wanted: str) -> str:
+        if (name := self.find(wanted)) is None:
+            import difflib
+
+            close = difflib.get_close_matches(wanted, self.names, 4) or self.names[:8]
+            raise InputError(
+                f"{self.title} has no column {quoted(wanted)}. "
+                f"Name one that it has, such as {', '.join(map(quoted, close))}."
+            )
+        return name
+
+
+def plain(name: str) -> str:
+    return "_".join(name.lower().replace("-", " ").replace("flavour", "flavor").split())
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the libraries raise many kinds on a damaged file
+        raise InputError(
+            f"{quoted(path.name)} cannot be read: it is damaged or cut short. Copy or write it "
+            "again."
+        ) from error
+
+
+def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    if path.stat().st_size > limit:
+        raise InputError(
+            f"{quoted(path.name)} is larger than {limit // 2**30} GB, the limit for its format. "
+            "Keep fewer events or columns, and store them as Parquet."
+        )

@@ -1,0 +1,163 @@
+"""CSV and TSV tables, as spreadsheets and people save them."""
+
+import csv
+import itertools
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from flavormix_core.basics import Floats
+from flavormix_core.data.readers.table import Chunk, Column, Table, check_size, plain
+from flavormix_core.errors import InputError, quoted
+from flavormix_core.limits import MAX_TEXT_BYTES
+
+HEAD_LINES = 60
+NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+NO_VALUE = r"(?i)^(|#?n/?a|null|none)$"
+THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+USUAL_NAMES = ("score_1", "score", "n_sd", "low")
+
+
+class TextTable(Table):
+    def __init__(self, path: Path, expected: Sequence[str]) -> None:
+        super().__init__(path)
+        check_size(path, MAX_TEXT_BYTES)
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                head = list(itertools.islice(file, HEAD_LINES))
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{self.title} is not UTF-8 text, Parquet or ROOT. Save it as CSV UTF-8."
+            ) from None
+        filled = [line for line in head if line.strip(" \t\n,;")]
+        if not filled:
+            raise InputError(
+                f"{self.title} is empty. Give a table with a header and one event in each row."
+            )
+        self._delimiter = next(
+            (d for d in "\t;" if d in filled[-1] or 2 * sum(d in f for f in filled) > len(filled)),
+            ",",
+        )
+        rows = [
+            [cell.strip() for cell in next(csv.reader([line], delimiter=self._delimiter), [])]
+            for line in head
+        ]
+        self._header = self._find_header(rows, {*map(plain, expected), *USUAL_NAMES})
+        self.names = rows[self._header]
+        self.names[0] = self.names[0].removeprefix("#").strip()
+        if len(self.names) == 1:
+            self._delimiter = ";"  # in a lone column, a comma can only be a decimal one
+
+    def _find_header(self, rows: list[list[str]], expected: set[str]) -> int:
+        """The first line with an expected name, or else the fullest one above the numbers."""
+        for index, row in enumerate(rows):
+            if expected & {plain(cell.removeprefix("#")) for cell in row}:
+                return index
+        numeric = [any(re.match(NUMBER, cell.replace(",", ".")) for cell in row) for row in rows]
+        body = next((i for i in range(len(rows)) if all(numeric[i : i + 2])), len(rows))
+        above = [index for index in range(body) if any(rows[index]) and not numeric[index]]
+        if not above:
+            raise InputError(
+                f"{self.title} has no header. Put the column names, such as score_1,score_2, "
+                "on its first line."
+            )
+        return max(reversed(above), key=lambda index: sum(map(bool, rows[index])))
+
+    def place(self, row: int) -> str:
+        with self.path.open(encoding="utf-8-sig", errors="replace") as file:
+            lines = itertools.islice(enumerate(file, 1), self._header + 1, None)
+            filled = (number for number, line in lines if line.strip("\n"))
+            return (
+                f"line {next(itertools.islice(filled, row, None), '?')} (row {row + 1} of the data)"
+            )
+
+    def _read(self, numbers: Sequence[str], labels: Sequence[str], size: int) -> Iterator[Chunk]:
+        position = {name: str(self.names.index(name)) for name in (*numbers, *labels)}
+        # The first column tells an event without jets from an empty row.
+        wanted = list(dict.fromkeys([*position.values(), "0"]))
+        first = 0
+        for batch in self._batches(wanted):
+            cells = {key: pc.utf8_trim_whitespace(batch[key]) for key in wanted}
+            filled = np.any(
+                [_as_numpy(pc.utf8_length(column)) > 0 for column in cells.values()], axis=0
+            )
+            columns = {name: np.array(cells[position[name]].to_pylist(), object) for name in labels}
+            columns |= {name: self._numbers(name, cells[position[name]], first) for name in numbers}
+            rows = first + np.flatnonzero(filled).astype(np.int32)
+            yield Chunk(rows, {name: Column(values[filled]) for name, values in columns.items()})
+            first += len(batch)
+
+    def _batches(self, wanted: list[str]) -> Iterator[Any]:
+        ragged = []
+
+        def skip_if_blank(row: Any) -> str:
+            if not row.text.strip(" \t,;"):
+                return "skip"
+            ragged.append(row)
+            return "error"
+
+        names = [str(index) for index in range(len(self.names))]
+        try:
+            yield from pyarrow.csv.open_csv(
+                self.path,
+                pyarrow.csv.ReadOptions(
+                    skip_rows=self._header + 1,
+                    column_names=names,
+                    block_size=2**23,
+                    use_threads=False,
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self._delimiter, invalid_row_handler=skip_if_blank
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if ragged:
+                raise InputError(
+                    f"{self.title}, {self.place(ragged[0].number - self._header - 2)}, has "
+                    f"{ragged[0].actual_columns} values under {len(names)} column names: "
+                    f"{quoted(ragged[0].text)}. Mend or remove that line; with decimal commas, "
+                    "separate the values by semicolons."
+                ) from None
+            if "UTF8" in str(error):
+                raise InputError(f"{self.title} is not UTF-8 text. Save it as CSV UTF-8.") from None
+            if not re.search("Empty CSV|Could not skip", str(error)):
+                raise
+
+    def _numbers(self, name: str, cells: Any, first: int) -> Floats:
+        try:
+            return _as_numpy(cells.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            pass
+        commas = cells.filter(pc.match_substring(cells, ","))
+        grouped = (
+            self._delimiter != ";" and pc.all(pc.match_substring_regex(commas, THOUSANDS)).as_py()
+        )
+        if len(commas) and (grouped or pc.any(pc.match_substring(cells, ".")).as_py()):
+            row = pc.index(cells, commas[0]).as_py()
+            raise InputError(
+                f"{self.title}, {self.place(first + row)}, column {quoted(name)}: the comma in "
+                f"{quoted(commas[0])} is ambiguous. Use one decimal mark, and no thousands "
+                "separator."
+            )
+        spelled = pc.replace_substring(pc.replace_substring(cells, ",", "."), "\N{MINUS SIGN}", "-")
+        spelled = pc.replace_substring_regex(spelled, NO_VALUE, "nan")
+        if (row := pc.index(pc.match_substring_regex(spelled, NUMBER), False).as_py()) >= 0:
+            raise InputError(
+                f"{self.title}, {self.place(first + row)}, column {quoted(name)}: "
+                f"{quoted(cells[row])} is not a number. Correct it, or remove that line."
+            )
+        return _as_numpy(spelled.cast(pa.float64()))
+
+
+def _as_numpy(array: Any) -> Floats:
+    # Array.to_numpy would import pandas, which takes longer than reading most tables.
+    return np.asarray(np.from_dlpack(array), float)
