@@ -1,0 +1,1 @@
+"""Toolchain, compiling and sampling: the one layer that knows CmdStanPy."""

@@ -1,0 +1,130 @@
+"""Runs NUTS in rounds until the diagnostics pass, spending more care only where they fail."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from flavormix_core.basics import Floats, no_progress
+from flavormix_core.engine import programs
+from flavormix_core.engine.effort import Effort, out_of_time
+from flavormix_core.engine.nuts import CHAINS, Chains, Plan, run_chains
+from flavormix_core.model.convergence import rhat_and_ess
+from flavormix_core.model.posterior import MAX_RHAT, MIN_ESS, Diagnostics
+
+MAX_ROUNDS = 9
+MAX_DRAWS = 8000  # of each chain
+USUAL_ACCEPTANCE = 0.9
+CAREFUL_ACCEPTANCES = (0.85, 0.95, 0.99, 0.997)
+# Fewer effective draws per draw than this, and a better metric is cheaper than more draws.
+POOR_EFFICIENCY = 0.04
+
+
+@dataclass(frozen=True)
+class Target:
+    program: programs.Program
+    data: dict[str, Any]
+    parameters: Callable[[Floats], dict[str, Any]]
+    watched: Callable[[Floats], Floats]
+    """From points (chains, draws, size) to the quantities that have to converge."""
+
+
+def sample(
+    target: Target, starts: Floats, plan: Plan, pilots: int, seed: int, effort: Effort
+) -> tuple[Chains, Diagnostics]:
+    """`pilots` short runs first replace a metric that is known to be rough."""
+    deadline = time.monotonic() + effort.time_limit
+    seeds = np.random.default_rng([seed, 2])
+
+    def run(stage: str, points: Floats, plan: Plan) -> Chains:
+        progress = effort.progress
+        progress(stage, 0.0)
+        try:
+            return run_chains(
+                programs.executable(target.program),
+                target.data,
+                [target.parameters(point) for point in points],
+                plan,
+                seed=int(seeds.integers(2**31)),
+                threads=effort.threads,
+                seconds=max(deadline - time.monotonic(), 1e-3),
+                report=None if progress is no_progress else lambda share: progress(stage, share),
+            )
+        except TimeoutError:
+            raise out_of_time(effort.time_limit) from None
+
+    for number in range(1, pilots + 1):
+        short = replace(plan, acceptance=0.7, warmup=30, draws=80, max_depth=4 + number)
+        pilot = run(f"Tuning ({number} of {pilots})", starts, short)
+        starts, plan = pilot.points[:, -1], _retuned(plan, pilot)
+    chains = run("Sampling", starts, plan)
+    diagnostics = _diagnose(target, chains, 1)
+    while following := _next_plan(plan, chains, diagnostics):
+        plan, rounds = following, diagnostics.rounds + 1
+        stage = "Retrying with more care" if plan.warmup else "Drawing more"
+        later = run(f"{stage} (round {rounds})", chains.points[:, -1], plan)
+        chains = later if plan.warmup else chains.followed_by(later)
+        diagnostics = _diagnose(target, chains, rounds)
+    return chains, diagnostics
+
+
+def _diagnose(target: Target, chains: Chains, rounds: int) -> Diagnostics:
+    rhat, ess = rhat_and_ess(target.watched(chains.points))
+    divergences = int(chains.divergent.sum())
+    return Diagnostics(
+        float(rhat.max()), float(ess.min()), divergences, chains.divergent.size, rounds
+    )
+
+
+def _retuned(plan: Plan, chains: Chains) -> Plan:
+    """A metric from the draws, with their noisy correlations shrunk toward the old metric's."""
+    size = chains.points.shape[-1]
+    spread = chains.points.reshape(-1, size)
+    root = np.linalg.cholesky(plan.metric)
+    whitened = np.cov(np.linalg.solve(root, spread.T))
+    trust = len(spread) / (len(spread) + 2 * size)
+    shrunk = trust * whitened + (1 - trust) * np.diag(np.diag(whitened) + 1e-3)
+    acceptance = plan.acceptance or USUAL_ACCEPTANCE
+    return replace(
+        plan, metric=root @ shrunk @ root.T, step_size=chains.step_size, acceptance=acceptance
+    )
+
+
+def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics) -> Plan | None:
+    """With warm-up, a fresh run; without, more of the same. None when there is no more to do."""
+    if diagnostics.converged or diagnostics.rounds == MAX_ROUNDS:
+        return None
+    drawn = diagnostics.draws // CHAINS
+    if diagnostics.diverged:
+        usual = plan.acceptance or USUAL_ACCEPTANCE
+        higher = min((a for a in CAREFUL_ACCEPTANCES if a > usual), default=usual)
+        return replace(
+            _retuned(plan, chains),
+            acceptance=higher,
+            warmup=100,
+            draws=600,
+            max_depth=10,
+            adapt_metric=False,
+        )
+    if (
+        not diagnostics.ess_bulk_min > POOR_EFFICIENCY * diagnostics.draws
+        and diagnostics.rounds < 4
+    ):
+        # The last of these falls back on Stan's own adaptation.
+        full = diagnostics.rounds == 3
+        return replace(
+            _retuned(plan, chains),
+            warmup=600 if full else 75,
+            draws=drawn + 300,
+            max_depth=10,
+            adapt_metric=full,
+        )
+    if drawn >= MAX_DRAWS:
+        return None
+    # R-hat's excess over 1 falls like the inverse of the number of draws.
+    shortfall = max(MIN_ESS / diagnostics.ess_bulk_min, (diagnostics.rhat_max - 1) / (MAX_RHAT - 1))
+    growth = float(np.clip(np.nan_to_num(1.2 * shortfall, nan=3), 1.4, 3))
+    more = min(int(drawn * growth), MAX_DRAWS) - drawn
+    return replace(plan, step_size=chains.step_size, warmup=0, draws=more, adapt_metric=False)

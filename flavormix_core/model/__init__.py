@@ -1,0 +1,1 @@
+"""Likelihood, priors and the approximations that start the sampler, in NumPy."""

@@ -1,0 +1,278 @@
+"""Priors on the curves, as maps from unconstrained coordinates that match stan/mixture.stan.
+
+Coordinates are (..., size), in the order of Stan's parameters after `balance`.
+Curves are (..., flavors, bins).
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flavormix_core.basics import Floats
+from flavormix_core.data.curves import normalised
+
+# These shape the coordinates only, not the posterior. Low slopes and a total near 1 keep a large
+# weight nearly linear in its coordinate, which about doubles the step that NUTS can take.
+SOFTNESS = 0.35
+BIN_SLOPE = 0.3
+MODE_SLOPE = 0.03
+LOG_TOTAL_MEAN, LOG_TOTAL_SD = 0.1, 0.25
+
+
+def softmax(logits: Floats) -> Floats:
+    return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))
+
+
+@dataclass(frozen=True)
+class CurvePrior(ABC):
+    """The log curve of each flavor is baseline + basis @ coefficients."""
+
+    baseline: Floats  # (flavors, bins)
+    basis: Floats  # (flavors, bins, coefficients)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.basis.shape[0], self.basis.shape[2]
+
+    @abstractmethod
+    def coefficients(self, x: Floats) -> Floats:
+        """(..., flavors, coefficients)."""
+
+    @abstractmethod
+    def log_density(self, x: Floats) -> Floats:
+        """Of the coordinates, up to a constant."""
+
+    @abstractmethod
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """Curves drawn from the prior by its definition."""
+
+    @abstractmethod
+    def stan_switches(self) -> dict[str, Any]: ...
+
+    def start(self) -> Floats:
+        return np.zeros(self.shape).ravel()
+
+    def curves(self, x: Floats) -> Floats:
+        return softmax(self.log_heights(self.coefficients(x)))
+
+    def log_heights(self, coefficients: Floats) -> Floats:
+        by_flavor = [coefficients[..., f, :] @ basis.T for f, basis in enumerate(self.basis)]
+        return self.baseline + np.stack(by_flavor, axis=-2)
+
+    def split(self, x: Floats) -> tuple[Floats, Floats]:
+        """Stan's `shape` as (..., flavors, coefficients), and the coordinates after it."""
+        size = self.shape[0] * self.shape[1]
+        return x[..., :size].reshape(*x.shape[:-1], *self.shape), x[..., size:]
+
+    def stan_parameters(self, x: Floats) -> dict[str, Any]:
+        return {
+            "shape": self.split(x)[0].T,
+            "log_scale": [],
+        }
+
+    def stan_data(self) -> dict[str, Any]:
+        off = "gaussian learn_scale gamma increments mix_modes slope softness"
+        empty = "log_scale_mean log_scale_precision centring concentration squeeze"
+        return {
+            **dict.fromkeys(off.split(), 0),
+            **{name: [] for name in empty.split()},
+            "log_total_mean": LOG_TOTAL_MEAN,
+            "log_total_sd": LOG_TOTAL_SD,
+            "n_coefficients": self.shape[1],
+            "baseline": self.baseline.T,
+            "basis": self.basis,
+            **self.stan_switches(),
+        }
+
+
+@dataclass(frozen=True)
+class GaussianProcess(CurvePrior):
+    """Standard normal coefficients."""
+
+    def coefficients(self, x: Floats) -> Floats:
+        return self.split(x)[0]
+
+    def log_density(self, x: Floats) -> Floats:
+        return -0.5 * np.sum(x**2, axis=-1)
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return softmax(self.log_heights(rng.standard_normal((count, *self.shape))))
+
+    def stan_switches(self) -> dict[str, Any]:
+        return {"gaussian": 1}
+
+
+@dataclass(frozen=True)
+class LearnedScale(CurvePrior):
+    """Normal coefficients with a log-normal scale for each flavor, partly centred."""
+
+    log_scale_mean: Floats
+    log_scale_covariance: Floats
+    centring: Floats  # (flavors, coefficients), from 0 (non-centred) to 1 (centred)
+
+    def coefficients(self, x: Floats) -> Floats:
+        shape, log_scale = self.split(x)
+        return shape * np.exp((1 - self.centring) * log_scale[..., None])
+
+    def log_density(self, x: Floats) -> Floats:
+        shape, log_scale = self.split(x)
+        shrinkage = self.centring * log_scale[..., None]
+        offset = log_scale - self.log_scale_mean
+        of_scale = np.sum(offset @ np.linalg.inv(self.log_scale_covariance) * offset, axis=-1)
+        of_shape = np.sum(0.5 * (shape * np.exp(-shrinkage)) ** 2 + shrinkage, axis=(-2, -1))
+        return -0.5 * of_scale - of_shape
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        scale = np.exp(
+            rng.multivariate_normal(self.log_scale_mean, self.log_scale_covariance, count)
+        )
+        coefficients = scale[..., None] * rng.standard_normal((count, *self.shape))
+        return softmax(self.log_heights(coefficients))
+
+    def start(self) -> Floats:
+        return np.concatenate([super().start(), self.log_scale_mean])
+
+    def stan_parameters(self, x: Floats) -> dict[str, Any]:
+        return {**super().stan_parameters(x), "log_scale": self.split(x)[1]}
+
+    def stan_switches(self) -> dict[str, Any]:
+        return {
+            "learn_scale": 1,
+            "log_scale_mean": self.log_scale_mean,
+            "log_scale_precision": np.linalg.inv(self.log_scale_covariance),
+            "centring": self.centring.T,
+        }
+
+
+@dataclass(frozen=True)
+class LogGammas:
+    """Coordinates for a Dirichlet: see log_gammas_lp in stan/functions/priors.stan."""
+
+    concentration: Floats  # (flavors, bins)
+    slope: float
+
+    @property
+    def squeeze(self) -> Floats:
+        return np.exp(-self.concentration) / (2 * self.concentration)
+
+    def logs(self, x: Floats) -> Floats:
+        return self.slope * x - self.squeeze * np.exp(-x)
+
+    def log_density(self, x: Floats) -> Floats:
+        jacobian = np.log(self.slope + self.squeeze * np.exp(-x))
+        return np.sum(self.concentration * self.logs(x) + jacobian, axis=(-2, -1))
+
+    def coordinates(self, logs: Floats) -> Floats:
+        """The inverse of `logs`, by bisection."""
+        x = np.zeros_like(logs)
+        for step in 128 / 2.0 ** np.arange(24):
+            x -= step * np.sign(self.logs(x) - logs)
+        return x
+
+    def draw_logs(self, rng: np.random.Generator, count: int) -> Floats:
+        # Gamma(a) is Gamma(a + 1) U^(1 / a), whose logarithm does not underflow.
+        size = (count, *self.concentration.shape)
+        boosted = np.log(rng.gamma(self.concentration + 1, size=size))
+        return boosted - rng.exponential(size=size) / self.concentration
+
+    def stan_data(self) -> dict[str, Any]:
+        return {
+            "concentration": self.concentration.T,
+            "squeeze": self.squeeze.T,
+            "slope": self.slope,
+        }
+
+
+@dataclass(frozen=True)
+class Dirichlet(CurvePrior):
+    gammas: LogGammas
+
+    def coefficients(self, x: Floats) -> Floats:
+        return self.gammas.logs(self.split(x)[0])
+
+    def log_density(self, x: Floats) -> Floats:
+        total = np.exp(self.coefficients(x)).sum(axis=(-2, -1))
+        return self.gammas.log_density(self.split(x)[0]) - total
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return softmax(self.gammas.draw_logs(rng, count))
+
+    def start(self) -> Floats:
+        # Every bin starts open: a search can empty a bin, but cannot find one that is shut.
+        return self.gammas.coordinates(np.log(self.gammas.concentration + 0.05)).ravel()
+
+    def stan_switches(self) -> dict[str, Any]:
+        return {"gamma": 1, **self.gammas.stan_data()}
+
+
+@dataclass(frozen=True)
+class Increments(CurvePrior):
+    """Half-normal steps between neighbouring bins, whose signs are in the basis."""
+
+    def coefficients(self, x: Floats) -> Floats:
+        return SOFTNESS * np.logaddexp(0, self.split(x)[0])
+
+    def log_density(self, x: Floats) -> Floats:
+        jacobian = -np.logaddexp(0, -self.split(x)[0])
+        return np.sum(jacobian - 0.5 * self.coefficients(x) ** 2, axis=(-2, -1))
+
+    def draw_log_heights(self, rng: np.random.Generator, count: int) -> Floats:
+        return self.log_heights(np.abs(rng.standard_normal((count, *self.shape))))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return softmax(self.draw_log_heights(rng, count))
+
+    def stan_switches(self) -> dict[str, Any]:
+        return {"increments": 1, "softness": SOFTNESS}
+
+
+@dataclass(frozen=True)
+class ModeAverage(Increments):
+    """The average of the unimodal curves with each mode, under Dirichlet weights."""
+
+    gammas: LogGammas
+    starting_weights: Floats
+
+    def _weight_coordinates(self, x: Floats) -> Floats:
+        return self.split(x)[1].reshape(*x.shape[:-1], *self.baseline.shape)
+
+    def mode_weights(self, x: Floats) -> Floats:
+        return softmax(self.gammas.logs(self._weight_coordinates(x)))
+
+    def curves(self, x: Floats) -> Floats:
+        return _average_over_modes(self.log_heights(self.coefficients(x)), self.mode_weights(x))
+
+    def log_density(self, x: Floats) -> Floats:
+        coordinates = self._weight_coordinates(x)
+        log_total = np.logaddexp.reduce(self.gammas.logs(coordinates), axis=-1)
+        pin = 0.5 * ((log_total - LOG_TOTAL_MEAN) / LOG_TOTAL_SD) ** 2
+        of_total = np.sum(pin + self.gammas.concentration.sum(axis=-1) * log_total, axis=-1)
+        return super().log_density(x) + self.gammas.log_density(coordinates) - of_total
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        weights = softmax(self.gammas.draw_logs(rng, count))
+        return _average_over_modes(self.draw_log_heights(rng, count), weights)
+
+    def start(self) -> Floats:
+        weights = self.gammas.coordinates(np.log(self.starting_weights) + LOG_TOTAL_MEAN)
+        return np.concatenate([super().start(), weights.ravel()])
+
+    def stan_parameters(self, x: Floats) -> dict[str, Any]:
+        return {**super().stan_parameters(x), "mode_weight": self._weight_coordinates(x).T}
+
+    def stan_switches(self) -> dict[str, Any]:
+        return {**super().stan_switches(), "mix_modes": 1, **self.gammas.stan_data()}
+
+
+def _average_over_modes(running_sums: Floats, weights: Floats) -> Floats:
+    def up_to(terms: Floats) -> Floats:
+        return np.cumsum(terms, axis=-1)
+
+    def beyond(terms: Floats) -> Floats:
+        return terms @ np.tri(terms.shape[-1], k=-1)
+
+    rise, fall = np.exp(running_sums), np.exp(-running_sums)
+    share = weights / (fall * up_to(rise) + rise * beyond(fall))
+    return fall * up_to(share * rise) + rise * beyond(share * fall)
