@@ -1,0 +1,1 @@
+"""What follows from a posterior: summaries, classifiers, checks and forecasts."""

@@ -1,0 +1,131 @@
+"""Event classifiers, and their true and estimated ROC curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from flavormix_core.analysis.roc import Roc, binomial_band, roc
+from flavormix_core.basics import Floats, Ints
+from flavormix_core.data.classes import Classes
+from flavormix_core.data.curves import normalised
+from flavormix_core.data.events import Truth
+from flavormix_core.data.patterns import count_patterns
+from flavormix_core.model.likelihood import blocks, class_likelihoods
+from flavormix_core.model.posterior import Posterior, Problem
+
+SIMULATED_EVENTS = 6000
+ROC_DRAWS = 30
+# Draws x patterns. Many patterns mean many events, a narrow posterior and little to average.
+AVERAGING_BUDGET = 1_000_000
+
+
+@dataclass(frozen=True)
+class Rocs:
+    """By method for the signal class, and by class for the Bayesian method."""
+
+    true: dict[str, Roc]
+    estimated: dict[str, Roc]
+    true_by_class: dict[str, Roc]
+    estimated_by_class: dict[str, Roc]
+
+
+def class_probabilities(classes: Classes, fractions: Floats, curves: Floats, bins: Ints) -> Floats:
+    """The average over draws of each draw's own Pr(class | pattern): (classes, patterns)."""
+    averages = []
+    for block in blocks(bins.shape[1], AVERAGING_BUDGET // (len(curves) * len(classes))):
+        joint = fractions[..., None] * class_likelihoods(classes, curves, bins[:, block])
+        averages.append((joint / joint.sum(axis=1, keepdims=True)).mean(axis=0))
+    return np.hstack(averages)
+
+
+def posterior_class_probabilities(problem: Problem, posterior: Posterior) -> Floats:
+    draws = posterior.thinned(max(AVERAGING_BUDGET // len(problem.patterns), 30))
+    return class_probabilities(problem.classes, *draws, problem.patterns.bins)
+
+
+def cut_scores(bins: Ints) -> Ints:
+    """All jets pass a threshold when the lowest one does."""
+    return bins[0]
+
+
+def _one_against_rest(scores: Floats | Ints, weights: Floats, index: int) -> Roc | None:
+    """Weights are (..., classes, patterns)."""
+    return roc(scores, weights[..., index, :], np.delete(weights, index, axis=-2).sum(axis=-2))
+
+
+def _present(curves: dict[str, Roc | None]) -> dict[str, Roc]:
+    return {name: curve for name, curve in curves.items() if curve}
+
+
+def _true_rocs(
+    problem: Problem, posterior: Posterior, truth: Truth
+) -> tuple[dict[str, Roc], dict[str, Roc]]:
+    classes, bins, signal = problem.classes, problem.patterns.bins, problem.classes.signal
+
+    def scored(scores: Floats | Ints, index: int) -> Roc | None:
+        curve = _one_against_rest(scores, truth.class_counts, index)
+        return curve and binomial_band(
+            curve, problem.patterns.events - truth.class_counts[index].sum()
+        )
+
+    draws = posterior.thinned(max(min(100, AVERAGING_BUDGET // 4 // bins.shape[1]), 10))
+    bayesian = class_probabilities(classes, *draws, bins)
+    by_class = {name: scored(bayesian[i], i) for i, name in enumerate(classes.names)}
+    by_method = {
+        "Bayesian": by_class[classes.names[signal]],
+        "Cut": scored(cut_scores(bins), signal),
+        "Sum of scores": scored(bins.sum(axis=0), signal),
+    }
+    if truth.curves is not None:
+        oracle = class_probabilities(
+            classes, truth.fractions[None] + 1e-12, truth.curves[None], bins
+        )
+        by_method["Oracle"] = scored(oracle[signal], signal)
+    return _present(by_method), _present(by_class)
+
+
+def _simulated_weights(
+    classes: Classes, fractions: Floats, curves: Floats, rng: np.random.Generator
+) -> Floats:
+    """New labelled events, weighted to follow each draw: (draws, classes, patterns).
+
+    They are drawn in equal numbers for each class, so a rare signal is as smooth as a common one.
+    """
+    typical = curves.mean(axis=0)
+    flavors = np.array([np.repeat(np.arange(len(typical)), row) for row in classes.content]).T
+    flavors = np.tile(flavors, SIMULATED_EVENTS // len(classes))
+    bins = np.empty(flavors.shape, np.uint8)
+    for index, curve in enumerate(typical):
+        bins[flavors == index] = rng.choice(len(curve), np.sum(flavors == index), p=curve)
+    patterns, _ = count_patterns(bins, typical.shape[1])
+    proposal = class_likelihoods(classes, typical, patterns.bins).sum(axis=0)
+    weights = normalised(
+        class_likelihoods(classes, curves, patterns.bins) * (patterns.counts / proposal)
+    )
+    return fractions[..., None] * weights
+
+
+def _cut_roc_of_guides(classes: Classes, fractions: Floats, guides: Floats) -> Roc | None:
+    jet_passes = np.cumsum(guides[:, ::-1], axis=1)[:, ::-1]
+    event_passes = np.prod(jet_passes ** classes.content[:, :, None], axis=1)
+    lowest_is_here = -np.diff(event_passes, axis=1, append=0)
+    return _one_against_rest(
+        np.arange(guides.shape[1]), fractions[:, None] * lowest_is_here, classes.signal
+    )
+
+
+def roc_curves(problem: Problem, posterior: Posterior, truth: Truth | None) -> Rocs:
+    """Estimated curves use no truth: new events from the posterior, or the guides for the cut."""
+    classes = problem.classes
+    rng = np.random.default_rng([problem.seed, 5])
+    weights = _simulated_weights(classes, *posterior.thinned(ROC_DRAWS), rng)
+    bayesian = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
+    by_class = {
+        name: _one_against_rest(bayesian[i], weights, i) for i, name in enumerate(classes.names)
+    }
+    estimated = {
+        "Bayesian": by_class[classes.names[classes.signal]],
+        "Cut": _cut_roc_of_guides(classes, posterior.fractions.mean(axis=0), problem.guides),
+    }
+    true, true_by_class = _true_rocs(problem, posterior, truth) if truth else ({}, {})
+    return Rocs(true, _present(estimated), true_by_class, _present(by_class))

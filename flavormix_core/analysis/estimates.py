@@ -1,0 +1,69 @@
+"""Summaries of one quantity."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from flavormix_core.basics import Floats
+
+# The 95% interval, the 68% interval and the median, in order; then the one-sided 95% limit.
+LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975, 0.95)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    sd: float
+    median: float
+    interval68: tuple[float, float]
+    interval95: tuple[float, float]
+    upper_limit95: float
+
+    @classmethod
+    def _at_levels(cls, mean: float, sd: float, quantiles: Floats) -> "Estimate":
+        low95, low68, median, high68, high95, limit = quantiles.tolist()
+        return cls(float(mean), float(sd), median, (low68, high68), (low95, high95), limit)
+
+    @classmethod
+    def of_draws(cls, draws: Floats) -> "Estimate":
+        return cls._at_levels(draws.mean(), draws.std(ddof=1), np.quantile(draws, LEVELS))
+
+    @classmethod
+    def of_fitted_fraction(cls, best: float, error: float) -> "Estimate":
+        """A maximum-likelihood value with a Gaussian error, kept between 0 and 1."""
+        sigmas = np.array([NormalDist().inv_cdf(level) for level in LEVELS])
+        return cls._at_levels(best, error, np.clip(best + error * sigmas, 0, 1))
+
+    @classmethod
+    def of_json(cls, stored: dict[str, Any]) -> "Estimate":
+        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})  # type: ignore[arg-type]
+
+    @property
+    def near_zero(self) -> bool:
+        return self.mean < 3 * self.sd
+
+    @property
+    def decimals(self) -> int:
+        """Enough to show two digits of the error."""
+        return int(np.clip(1 - np.floor(np.log10(max(self.sd, 1e-9))), 0, 6))
+
+    def __str__(self) -> str:
+        return f"{self.mean:.{self.decimals}f} ± {self.sd:.{self.decimals}f}"
+
+
+def mean_and_sd(draws: Floats) -> dict[str, list[float]]:
+    return {"mean": draws.mean(axis=0).tolist(), "sd": draws.std(axis=0, ddof=1).tolist()}
+
+
+def merged_bins(curves: Floats, n_groups: int) -> tuple[Floats, np.ndarray]:
+    """Curves in at most `n_groups` bins of about equal content, and the group of each old bin."""
+    pooled = curves.reshape(-1, curves.shape[-1]).mean(axis=0)
+    groups = np.arange(len(pooled))
+    if len(pooled) > n_groups:
+        middle = np.cumsum(pooled) - pooled / 2
+        groups = np.unique(
+            np.minimum(middle * n_groups, n_groups - 1).astype(int), return_inverse=True
+        )[1]
+    return curves @ np.eye(groups[-1] + 1)[groups], groups

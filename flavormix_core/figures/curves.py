@@ -1,0 +1,76 @@
+"""Score curves, before and after the fit."""
+
+import numpy as np
+import plotly.graph_objects as go
+
+from flavormix_core.basics import Floats
+from flavormix_core.data.curves import bin_centres
+from flavormix_core.data.events import Sample
+from flavormix_core.figures import style
+from flavormix_core.model.posterior import Problem
+
+READING = (
+    "Bands hold 68% and 95% of each flavor's curve; where they leave the dotted guide, "
+    "the events have corrected it."
+)
+SINGLE_DRAWS = 15
+
+
+def simulation_note(sample: Sample) -> str:
+    return "Simulation" if sample.truth else ""
+
+
+def curve_traces(x: Floats, draws: Floats, flavor: str, single_draws: bool) -> list[style.Trace]:
+    color, name = style.FLAVOR_COLORS[flavor], style.FLAVOR_NAMES[flavor]
+    if single_draws:
+        chosen = draws[:: max(len(draws) // SINGLE_DRAWS, 1)][:SINGLE_DRAWS]
+        broken = np.pad(chosen, ((0, 0), (0, 1)), constant_values=np.nan)
+        return [
+            style.line(
+                np.tile(np.append(x, np.nan), len(chosen)),
+                broken.ravel(),
+                style.faded(color, 0.5),
+                name,
+                width=1,
+            )
+        ]
+    low95, low68, median, high68, high95 = np.quantile(
+        draws[:: len(draws) // 2000 + 1], (0.025, 0.16, 0.5, 0.84, 0.975), axis=0
+    )
+    return [
+        style.band(x, low95, high95, color, 0.15),
+        style.band(x, low68, high68, color, 0.25),
+        style.line(x, median, color, name, width=1.5),
+    ]
+
+
+def curves_figure(
+    problem: Problem,
+    sample: Sample,
+    draws: Floats,
+    single_draws: bool = False,
+    sampled_jets: bool = True,
+    height: int = 380,
+) -> go.Figure:
+    """Of prior or posterior draws (draws, flavors, bins)."""
+    x, truth, traces, keys = bin_centres(sample.edges), sample.truth, [], {}
+    for index, flavor in enumerate(problem.classes.flavors):
+        color = style.FLAVOR_COLORS[flavor]
+        traces += curve_traces(x, draws[:, index], flavor, single_draws)
+        if problem.prior.uses_guides:
+            traces.append(style.line(x, problem.guides[index], color, dash=style.GUIDE_DASH))
+            keys["guide"] = style.key("guide", style.GUIDE_DASH)
+        if truth and truth.curves is not None:
+            traces.append(style.line(x, truth.curves[index], color, dash=style.TRUTH_DASH))
+            keys["truth"] = style.key("truth", style.TRUTH_DASH)
+        if truth and sampled_jets and (total := truth.histograms[index].sum()):
+            jets = truth.histograms[index]
+            traces.append(style.points(x, jets / total, color, errors=np.sqrt(jets) / total))
+            keys["jets"] = style.key("sampled jets", None)
+    return style.figure(
+        [*traces, *keys.values()],
+        height,
+        simulation_note(sample),
+        xaxis=style.axis(sample.score_name),
+        yaxis=style.axis("probability per bin", rangemode="tozero"),
+    )

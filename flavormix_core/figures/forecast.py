@@ -1,0 +1,49 @@
+"""The Cramer-Rao error on the signal fraction, over the triangle."""
+
+import contourpy
+import numpy as np
+import plotly.graph_objects as go
+
+from flavormix_core.analysis.forecast import ForecastMap
+from flavormix_core.basics import Floats
+from flavormix_core.data.classes import Classes
+from flavormix_core.figures.ternary import Ternary
+
+SHADES = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#443983", "#440154")
+ROUND_ERRORS = np.outer(10.0 ** np.arange(-6, 2), (1, 2, 5)).ravel()
+
+
+def forecast_figure(
+    classes: Classes, forecast: ForecastMap, events: int, curves_free: bool, marked: Floats | None
+) -> go.Figure:
+    ternary = Ternary(classes)
+    errors = (forecast.curves_free if curves_free else forecast.curves_known) / np.sqrt(events)
+    # Both maps share their levels, so that their colours can be compared.
+    first = np.searchsorted(
+        ROUND_ERRORS, np.quantile(forecast.curves_known, 0.15) / np.sqrt(events)
+    )
+    levels = [
+        0,
+        *(level for level in ROUND_ERRORS[first : first + len(SHADES) - 1] if level <= 0.5),
+    ]
+
+    steps = np.unique(forecast.points[:, 0])
+    grid = np.full((len(steps), len(steps)), np.nan)
+    grid[tuple(np.searchsorted(steps, forecast.points[:, i]) for i in (1, 0))] = np.log(
+        errors.clip(1e-9, 10)
+    )
+    contours = contourpy.contour_generator(
+        steps, steps, grid, fill_type=contourpy.FillType.OuterOffset
+    )
+    traces = []
+    for level, ceiling, shade in zip(levels, [*levels[1:], None], SHADES, strict=False):
+        name = f"{level:g} to {ceiling:g}" if ceiling else f"over {level:g}"
+        # Each band is painted over the lower ones, from its outer rims alone.
+        for index, (rims, offsets) in enumerate(
+            zip(*contours.filled(np.log(level + 1e-12), 10), strict=True)
+        ):
+            rim = rims[: offsets[1]]
+            traces.append(ternary.area(np.c_[rim, 1 - rim.sum(axis=1)], shade, name * (index == 0)))
+    if marked is not None:
+        traces.append(ternary.truth(marked))
+    return ternary.figure(traces, note="curves free" if curves_free else "curves known")
