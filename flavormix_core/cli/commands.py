@@ -1,0 +1,188 @@
+"""What each command calls and prints."""
+
+import importlib
+import inspect
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from flavormix_core import api
+from flavormix_core.cli.progress import ProgressLine
+from flavormix_core.engine import programs
+from flavormix_core.errors import InputError, quoted
+from flavormix_core.paths import SOURCES
+from flavormix_core.workflow import tables
+from flavormix_core.workflow.files import check_writable, table_bytes, write_whole
+from flavormix_core.workflow.run import file_run
+
+
+def _say(*messages: str) -> None:
+    for message in messages:
+        print(message, file=sys.stderr)
+
+
+def _print_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, allow_nan=False))
+
+
+def _prior(options: Namespace) -> api.Prior:
+    known = [name for name in api.Prior.model_fields if name not in ("name", "modes")]
+    settings = {name: value for name, _, value in (each.partition("=") for each in options.set)}
+    if unknown := settings.keys() - set(known):
+        raise InputError(
+            f"The priors have no setting {quoted(unknown.pop())}. Choose from {', '.join(known)}."
+        )
+    return api.Prior(name=options.prior, modes=options.modes, **settings)
+
+
+def _simulation(options: Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("events", "fractions", "correlation", "seed")}
+
+
+def serve(options: Namespace) -> int:
+    sys.path.insert(0, str(SOURCES))
+    server = importlib.import_module("pages.hosting.server")
+    server.serve(options.host, options.port, options.open_access, not options.no_browser)
+    return 0
+
+
+def setup(options: Namespace) -> int:
+    with ProgressLine() as progress:
+        programs.build(progress=progress)
+        if options.presets:
+            from flavormix_core.workflow.presets import fit_presets
+
+            fit_presets(progress)
+    _say("The models are ready.")
+    return 0
+
+
+def simulate(options: Namespace) -> int:
+    out = Path(options.out)
+    check_writable(out)
+    events = api.simulate(classes=options.classes, **_simulation(options)).round(6)
+    write_whole(out, table_bytes(events, out.suffix))
+    _say(f"Wrote {len(events):,} simulated events to {out}.")
+    return 0
+
+
+def fit(options: Namespace) -> int:
+    given = {
+        name: getattr(options, name) for name in list(inspect.signature(file_run).parameters)[1:]
+    }
+    run = file_run(options.file, **{**given, "prior": _prior(options)})
+    if options.forecast:
+        return _print_forecast(run, options.json)
+    if options.out:
+        check_writable(Path(options.out), options.file, options.guide)
+    with ProgressLine() as progress:
+        effort = api.Effort(progress=progress)
+        result = api.execute(run, effort, not options.no_cache)
+        if options.variations and result.converged:
+            result = api.with_variations(result, not options.no_cache, effort)
+    if options.out:
+        result.save(options.out)
+    return _print_result(result, options.json, options.threshold)
+
+
+def show(options: Namespace) -> int:
+    return _print_result(api.load(options.bundle), options.json, ())
+
+
+def _print_forecast(run: api.Run, as_json: bool) -> int:
+    forecast = api.forecast(run)
+    if as_json:
+        errors = {"curves_free": forecast.curves_free, "curves_known": forecast.curves_known}
+        finite = {
+            k: {
+                n: sd if sd < float("inf") else None
+                for n, sd in zip(run.classes, v.tolist(), strict=True)
+            }
+            for k, v in errors.items()
+        }
+        _print_json({**finite, "flat_directions": forecast.flat_directions})
+    else:
+        print(tables.as_text(tables.forecast_rows(run.classes, forecast)))
+    return 0
+
+
+def _print_result(result: api.Result, as_json: bool, thresholds: Sequence[float]) -> int:
+    wanted = result.converged and bool(thresholds or result.run.guide_file)
+    if as_json:
+        summary = result.to_json()
+        if wanted:
+            summary["efficiencies"] = [
+                {"working_point": name, "threshold": threshold, **asdict(efficiency)}
+                for name, threshold in tables.working_points(result, thresholds)
+                for efficiency in result.efficiencies(threshold)
+            ]
+        _print_json(summary)
+    elif result.converged:
+        parts = [tables.fraction_rows(result), tables.variation_rows(result)]
+        parts += [tables.efficiency_rows(result, thresholds)] if wanted else []
+        parts += [tables.cut_flow_rows(result.sample.cut_flow)] if result.sample.dropped else []
+        print(
+            *(tables.as_text(rows) for rows in parts if rows), tables.headline(result), sep="\n\n"
+        )
+    _say(*result.warnings)
+    return 0 if result.converged else 1
+
+
+def toys(options: Namespace) -> int:
+    from flavormix_core.workflow.toys import run_toys
+
+    run = api.Run(
+        source=api.Simulation(**_simulation(options)),
+        classes=options.classes,
+        binning=api.Binning(bins=options.bins),
+        prior=_prior(options),
+        guide_error=options.guide_error,
+        seed=options.seed,
+    )
+    with ProgressLine() as progress:
+        ensemble = run_toys(run, options.count, options.scheduler, not options.no_cache, progress)
+    if options.json:
+        _print_json(ensemble.to_json())
+    else:
+        print(
+            *([tables.as_text(ensemble.rows())] if ensemble.rows() else []),
+            ensemble.headline(),
+            sep="\n\n",
+        )
+    _say(*(f"The toy with seed {toy.seed} failed: {toy.failure}" for toy in ensemble.failed[:10]))
+    return 1 if len(ensemble.failed) == options.count else 0
+
+
+def quark_gluon(options: Namespace) -> int:
+    names = ("z_cut", "beta", "theta_cut", "smearing")
+    setting = {name: value for name in names if (value := getattr(options, name)) is not None}
+    if options.file and setting:
+        raise InputError(
+            "A table's counts are already made. Drop the soft-drop options, or the file."
+        )
+    with ProgressLine() as progress:
+        source = options.file or api.ShippedJets(**setting)
+        result = api.quark_gluon(
+            source, options.guide, effort=api.Effort(progress=progress), seed=options.seed
+        )
+    if options.json:
+        _print_json(result.to_json())
+        _say(*result.warnings)
+    else:
+        print(result)
+    return 0
+
+
+COMMANDS: dict[str, Callable[[Namespace], int]] = {
+    "serve": serve,
+    "setup": setup,
+    "simulate": simulate,
+    "fit": fit,
+    "show": show,
+    "toys": toys,
+    "quark-gluon": quark_gluon,
+}

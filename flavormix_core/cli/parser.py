@@ -1,0 +1,184 @@
+"""The commands and their options. Nothing heavy is imported, so that --help is instant."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from flavormix_core import __version__
+from flavormix_core.errors import InputError, quoted
+
+PRIORS = "adaptive (the default), dirichlet, gp, unimodal or point"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See `{self.prog} --help`.")
+
+
+def _list_of(kind: Callable[[str], Any], example: str) -> Callable[[str], list[Any]]:
+    def parse(text: str) -> list[Any]:
+        try:
+            return [kind(part) for part in text.split(",")]
+        except ValueError:
+            raise argparse.ArgumentTypeError(
+                f"{quoted(text)} is not a list such as {example}"
+            ) from None
+
+    return parse
+
+
+def _add_simulation(add: Callable[..., Any]) -> None:
+    add("--events", type=int, default=500, metavar="N", help="10 to 1,000,000 (default 500)")
+    add(
+        "--fractions",
+        type=_list_of(float, "0.3,0.6,0.1"),
+        default=[0.3, 0.6, 0.1],
+        help="one for each class (default 0.3,0.6,0.1)",
+    )
+    add(
+        "--correlation",
+        type=float,
+        default=0.0,
+        help="correlate the scores of an event, which the fit does not model",
+    )
+
+
+def _add_model(add: Callable[..., Any]) -> None:
+    add("--prior", default="adaptive", metavar="NAME", help=PRIORS)
+    add(
+        "--modes",
+        type=_list_of(int, "8,21"),
+        help="for point: each flavor's peak bin, from 1, in the order l, c, b",
+    )
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="a setting of the prior, such as concentration=100",
+    )
+    add("--bins", type=int, help="default 24")
+    add("--no-cache", action="store_true", help="neither read nor store results")
+
+
+def _add_file_options(fit: argparse.ArgumentParser) -> None:
+    add = fit.add_argument_group("columns and cuts").add_argument
+    add(
+        "--scores",
+        metavar="COLUMNS",
+        help="one per-jet branch, or a column for each jet (default score_1,score_2,...)",
+    )
+    add("--flavors", metavar="COLUMNS", help="true flavors, used only to score the result")
+    add("--min-pt", type=float, metavar="PT", help="keep jets above this pT")
+    add("--max-eta", type=float, metavar="ETA", help="keep jets below this |eta|")
+    add("--pt", metavar="COLUMNS", help="default: named like the scores, as Jet_pt or pt_1")
+    add("--eta", metavar="COLUMNS", help="default: named like the scores")
+    add("--tree", help="of a ROOT file that has several (default Events)")
+    add("--weight", metavar="COLUMN", help="refused: a weighted sample cannot be fitted")
+    add = fit.add_argument_group("binning").add_argument
+    add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="default: from the scores")
+    add(
+        "--edges", type=float, nargs="+", metavar="EDGE", help="uneven bins, such as working points"
+    )
+    add(
+        "--transform",
+        default="auto",
+        choices=("auto", "none", "logit"),
+        help="auto bins probabilities in their logit",
+    )
+    add = fit.add_argument_group("guide").add_argument
+    add(
+        "--guide",
+        metavar="FILE",
+        help="labelled simulation, or histograms, of roughly right curves",
+    )
+    add("--guide-scores", metavar="COLUMNS", help="default: as in the sample")
+    add("--guide-flavors", metavar="COLUMNS", help="default: as in the sample, or found by name")
+    add("--guide-weight", metavar="COLUMN", help="event weights of the guide")
+    add("--guide-tree", metavar="TREE", help="default Events")
+    add = fit.add_argument_group("output").add_argument
+    add("--out", metavar="RUN.zip", help="save tables, draws and a report")
+    add(
+        "--threshold",
+        type=float,
+        action="append",
+        default=[],
+        metavar="SCORE",
+        help="give efficiencies above this binned score",
+    )
+    add("--variations", action="store_true", help="refit under other priors and binnings")
+    add("--forecast", action="store_true", help="only forecast the errors, without fitting")
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="flavormix",
+        description=(
+            "Infer flavor fractions and tagger score curves together. With no command, serve the "
+            "dashboard."
+        ),
+    )
+    parser.add_argument("--version", action="version", version=f"flavormix {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+
+    add = command("serve", "open the dashboard").add_argument
+    add("--host", default="127.0.0.1", help="any but a loopback address asks visitors for a token")
+    add("--port", type=int, default=8501)
+    add("--open-access", action="store_true", help="ask for no token, for a public demo")
+    add("--no-browser", action="store_true", help="do not open a browser window")
+
+    add = command("setup", "fetch the toolchain and compile the models ahead of time").add_argument
+    add("--presets", action="store_true", help="also fit the presets and the lessons")
+
+    simulate = command("simulate", "write simulated events with their true flavors")
+    _add_simulation(simulate.add_argument)
+    simulate.add_argument(
+        "--out", required=True, metavar="EVENTS.csv", help="a .csv, .tsv or .parquet file"
+    )
+
+    fit = command("fit", "fit the events of a CSV, TSV, Parquet or ROOT file")
+    fit.add_argument("file")
+    _add_model(fit.add_argument)
+    _add_file_options(fit)
+
+    show = command("show", "print a saved run")
+    show.add_argument("bundle", metavar="RUN.zip")
+
+    toys = command("toys", "simulate and fit over many seeds, and report bias and coverage")
+    toys.add_argument("--count", type=int, default=200, help="default 200")
+    _add_simulation(toys.add_argument)
+    _add_model(toys.add_argument)
+    toys.add_argument(
+        "--guide-error",
+        type=float,
+        default=1.0,
+        help="0 for the true curves as guides, 1 for the paper's (the default)",
+    )
+    toys.add_argument(
+        "--scheduler", metavar="ADDRESS", help="of a Dask cluster (default: local cores)"
+    )
+
+    jets = command("quark-gluon", "tag quark and gluon jets without labels")
+    jets.add_argument(
+        "file", nargs="?", help="a table with n_sd (default: the shipped Pythia jets)"
+    )
+    jets.add_argument(
+        "--guide",
+        metavar="FILE",
+        help="a table with n_sd and is_quark, needed for the quark fraction",
+    )
+    for name, default in (("z-cut", 0.007), ("beta", -1), ("theta-cut", 0), ("smearing", 0)):
+        jets.add_argument(f"--{name}", type=float, help=f"for the shipped jets (default {default})")
+
+    for each in (simulate, fit, toys):
+        each.add_argument("--classes", default="cccc,ccbb,bbbb", help="default cccc,ccbb,bbbb")
+    for each in (simulate, fit, toys, jets):
+        each.add_argument("--seed", type=int, default=1, help="default 1")
+    for each in (fit, show, toys, jets):
+        each.add_argument("--json", action="store_true", help="print JSON")
+    return parser

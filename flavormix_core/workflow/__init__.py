@@ -1,0 +1,1 @@
+"""Run descriptions, the cache, the job queue, toys and export."""

@@ -1,0 +1,69 @@
+"""Priors and methods side by side, on the same events."""
+
+from collections import defaultdict
+
+from flavormix_core.analysis.baselines import cut_and_count, template_fit
+from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.recovery import Recovery, recovery
+from flavormix_core.model.priors import PRIOR_NAMES
+from flavormix_core.workflow.presets import BENCHMARKS
+from flavormix_core.workflow.result import Result
+from flavormix_core.workflow.run import Run
+from flavormix_core.workflow.tables import Rows, span
+
+
+def signal_estimates(results: list[Result]) -> dict[str, Estimate]:
+    """Of converged fits of one simulated sample, and of the methods that take curves as known."""
+    problem, true_curves = results[0].problem, results[0].run.true_curves
+    classes, signal = problem.classes, problem.classes.signal
+    return {
+        **{result.run.prior.name: result.fractions[classes.names[signal]] for result in results},
+        "cut and count": cut_and_count(classes, problem.patterns, problem.guides)[signal],
+        "fixed templates": template_fit(classes, problem.patterns, problem.guides)[signal],
+        "oracle": template_fit(classes, problem.patterns, true_curves)[signal],
+    }
+
+
+def method_rows(estimates: dict[str, Estimate], truth: float, name: str) -> Rows:
+    return [
+        {
+            "Method": method,
+            f"{name} (truth {truth:.3g})": str(estimate),
+            "95% interval": span(estimate, estimate.interval95),
+            "Pull": f"{(estimate.mean - truth) / estimate.sd:+.1f}",
+        }
+        for method, estimate in estimates.items()
+    ]
+
+
+def template_verdict(estimates: dict[str, Estimate], truth: float) -> str:
+    fit, templates = next(iter(estimates.values())), estimates["fixed templates"]
+    advice = "One sample may be lucky; Ensembles repeats it."
+    if not templates.interval95[0] <= truth <= templates.interval95[1]:
+        return (
+            "Fixed templates miss the truth here. Make the guides less wrong in the sidebar to "
+            f"see where they win. {advice}"
+        )
+    if templates.sd < fit.sd:
+        return (
+            f"Fixed templates win here: they hold the truth, with {templates.sd / fit.sd:.0%} of "
+            f"the first fit's error. That takes guides which are right. {advice}"
+        )
+    return f"Fixed templates hold the truth here, but are no tighter. {advice}"
+
+
+def paper_grid(seed: int) -> list[Run]:
+    return [run.with_seed(seed).with_prior(prior) for prior in PRIOR_NAMES for run in BENCHMARKS]
+
+
+def recoveries(results: list[Result]) -> dict[str, dict[int, Recovery]]:
+    """By prior, then by the number of events."""
+    found: dict[str, dict[int, Recovery]] = defaultdict(dict)
+    for result in results:
+        truth = result.sample.truth
+        assert truth
+        jets = truth.histograms.sum(axis=1)
+        found[result.run.prior.name][result.sample.patterns.events] = recovery(
+            result.posterior, truth.fractions, result.run.true_curves, jets
+        )
+    return found

@@ -1,0 +1,125 @@
+"""A first look at a file, for the page that proposes columns and forecasts before it fits."""
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from flavormix_core.analysis.forecast import Forecast
+from flavormix_core.data.classes import Classes
+from flavormix_core.data.columns import EventFile, propose_flavors, propose_scores, resolve
+from flavormix_core.data.curves import Curve
+from flavormix_core.data.readers.formats import open_table, trees_of
+from flavormix_core.data.readers.table import Column
+from flavormix_core.data.simulation import Simulation
+from flavormix_core.engine.effort import Effort
+from flavormix_core.limits import MAX_JETS
+from flavormix_core.workflow.bundle import load_bundle
+from flavormix_core.workflow.execute import prepare, with_display_analyses
+from flavormix_core.workflow.files import table_bytes, write_whole
+from flavormix_core.workflow.forecasts import forecast_before_fit
+from flavormix_core.workflow.presets import USUAL_CLASSES
+from flavormix_core.workflow.result import Result
+from flavormix_core.workflow.run import Run
+
+PREVIEWED_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Contents:
+    names: list[str]
+    trees: list[str]
+    tree: str | None
+    scores: list[str]  # this and the rest are proposals
+    flavors: list[str]
+    per_jet: bool
+    classes: str
+
+
+def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
+    trees = trees_of(Path(path))
+    if len(trees) > 1 and "Events" not in trees:
+        tree = tree or trees[0]
+    table = open_table(Path(path), tree)
+    scores, flavors = propose_scores(table), propose_flavors(table)
+    per_jet = (
+        len(scores) == 1
+        and next(table.chunks([], scores, PREVIEWED_ROWS)).columns[scores[0]].lengths is not None
+    )
+    # Jets in a branch are mostly light, unless somebody has selected them.
+    classes = "llll,blll,bbll" if per_jet else USUAL_CLASSES[min(len(scores) or 4, MAX_JETS) - 1]
+    shown_tree = tree or ("Events" if len(trees) > 1 else None)
+    return Contents(
+        table.names,
+        trees,
+        shown_tree,
+        scores,
+        flavors if len(flavors) == len(scores) else [],
+        per_jet,
+        classes,
+    )
+
+
+def preview(source: EventFile, effort: Effort) -> pd.DataFrame:
+    """The first rows of the columns in use, as text."""
+    table = source.open()
+    columns = resolve(source, table)
+    chunk = next(
+        table.chunks([*columns.scores, *columns.pt, *columns.eta], columns.flavors, PREVIEWED_ROWS)
+    )
+
+    def cells(column: Column) -> list[str]:
+        rows = (
+            column.values[:PREVIEWED_ROWS, None]
+            if column.lengths is None
+            else np.split(column.values, np.cumsum(column.lengths))[:-1]
+        )
+        return [
+            ", ".join(value if isinstance(value, str) else f"{value:.4g}" for value in row)
+            for row in rows[:PREVIEWED_ROWS]
+        ]
+
+    return pd.DataFrame({name: cells(column) for name, column in chunk.columns.items()})
+
+
+@dataclass(frozen=True)
+class Survey:
+    forecast: Forecast
+    cut_flow: tuple[tuple[str, int], ...]
+    folding: str
+
+
+def survey(run: Run, effort: Effort) -> Survey:
+    effort.progress("Reading the events", 0.0)
+    sample, problem = prepare(run)
+    folded, edges = sample.folded, sample.edges
+    folding = (
+        f"{len(edges) - 1} bins of the {sample.score_name}, from {edges[0]:.3g} to "
+        f"{edges[-1]:.3g}. The outer bins also hold "
+        f"{folded['no_score']:,} jets with no score, {folded['underflow']:,} below the range and "
+        f"{folded['overflow']:,} above it."
+    )
+    return Survey(forecast_before_fit(sample, problem), sample.cut_flow, folding)
+
+
+def open_bundle(path: str, effort: Effort) -> Result:
+    return with_display_analyses(load_bundle(path))
+
+
+@functools.cache
+def example_files(folder: Path) -> tuple[Path, Path]:
+    """A sample without truth, and a labelled guide whose curves are a little off."""
+    classes = Classes(Run().classes)
+    off = {"c": Curve(shift=-0.5, widen=0.9), "b": Curve(shift=0.5)}
+    sample = (
+        Simulation(events=600, fractions=(0.35, 0.57, 0.08), seed=7)
+        .table(classes)
+        .filter(like="score")
+    )
+    guide = Simulation(events=3000, curves=off, seed=8).table(classes)
+    paths = folder / "example.csv", folder / "example_guide.csv"
+    for path, table in zip(paths, (sample, guide), strict=True):
+        write_whole(path, table_bytes(table.round(4), path.suffix))
+    return paths
