@@ -1,0 +1,136 @@
+"""Compare: which prior or method does best, and what did the paper find?"""
+
+import streamlit as st
+
+from flavormix_core.figures import curves, roc
+from flavormix_core.figures.ensembles import by_events_figure
+from flavormix_core.figures.fractions import intervals_figure
+from flavormix_core.model.priors import PRIOR_NAMES
+from flavormix_core.workflow import comparison
+from flavormix_core.workflow.jobs import Job
+from flavormix_core.workflow.result import Result
+from flavormix_core.workflow.run import Run
+from pages.parts.frame import chart, heading, literal, table, tabs
+from pages.parts.setup import simulated_setup
+from pages.parts.waiting import fit_task, follow
+
+SUMMARIES = (
+    (
+        "curve_distance",
+        "RMS distance to the true curves",
+        "Lower is better: it falls as events and structure are added.",
+    ),
+    (
+        "curve_density",
+        "density at the true curves",
+        "Higher is better: the predictive density of each bin at its true height.",
+    ),
+    (
+        "density_ratio",
+        "posterior / prior at the true fractions",
+        "Above 1, the events made the truth more likely.",
+    ),
+)
+
+
+def usable(jobs: list[Job[Result]]) -> list[Result]:
+    return [job.value for job in jobs if job.value and job.value.converged]
+
+
+def report_failures(jobs: list[Job[Result]]) -> None:
+    for job in jobs:
+        if not (job.value and job.value.converged):
+            run, reason = (
+                job.task.arguments[0],
+                job.value.warnings[0] if job.value else str(job.error),
+            )
+            st.error(literal(f"{run.prior.name}, N = {run.simulation.events}: {reason}"))
+
+
+def methods(run: Run) -> None:
+    status, board, drawings = st.container(), st.empty(), iter(range(10**6))
+    signal = run.class_list.signal
+    name, truth = run.classes[signal], run.simulation.true_fractions[signal]
+
+    def draw(jobs: list[Job[Result]]) -> None:
+        if not (results := usable(jobs)):
+            return
+        estimates, drawing = comparison.signal_estimates(results), next(drawings)
+        with board.container():
+            table(comparison.method_rows(estimates, truth, name))
+            st.info(comparison.template_verdict(estimates, truth))
+            left, right = st.columns(2)
+            with left:
+                reading = (
+                    "Thick and thin bars are 68% and 95% intervals. The last three take their "
+                    "curves as exact: the guides, or for the oracle the truth."
+                )
+                chart(
+                    intervals_figure(estimates, truth, f"{name} fraction", "Simulation"),
+                    reading,
+                    name=f"methods {drawing}",
+                )
+            with right:
+                figure = roc.methods_figure(results[0].rocs, run.class_list, every_method=True)
+                chart(
+                    figure,
+                    f"With the {results[0].run.prior.name} prior. {roc.READING}",
+                    name=f"roc {drawing}",
+                )
+
+    with status:
+        jobs = follow("compare", [fit_task(run.with_prior(prior)) for prior in PRIOR_NAMES], draw)
+    draw(jobs)
+    report_failures(jobs)
+
+
+def paper_grid(run: Run) -> None:
+    st.markdown(
+        "The paper fits 100, 250 and 500 events with fractions (0.2, 0.5, 0.3) under each prior. "
+        "This "
+        "repeats that grid with your seed, and adds the adaptive prior: 15 fits, in about half a "
+        "minute."
+    )
+    if not (
+        st.button("Run the paper's grid", type="primary")
+        or st.session_state.get("grid") == run.seed
+    ):
+        return
+    st.session_state["grid"] = run.seed
+    jobs = follow("grid", [fit_task(each) for each in comparison.paper_grid(run.seed)])
+    report_failures(jobs)
+    found = comparison.recoveries(usable(jobs))
+    for column, (field, title, reading) in zip(st.columns(3), SUMMARIES, strict=True):
+        with column:
+            series = {
+                prior: {events: getattr(r, field) for events, r in by_events.items()}
+                for prior, by_events in found.items()
+            }
+            chart(by_events_figure(series, title), reading, name=field)
+    prior = st.segmented_control(
+        "Curves under the prior", list(found), default=next(iter(found), None), required=True
+    )
+    for column, result in zip(
+        st.columns(3), (r for r in usable(jobs) if r.run.prior.name == prior), strict=False
+    ):
+        with column:
+            figure = curves.curves_figure(
+                result.problem,
+                result.sample,
+                result.posterior.curves,
+                sampled_jets=False,
+                height=320,
+            )
+            events = result.sample.patterns.events
+            chart(
+                figure, f"N = {events}: bbbb = {result.fractions['bbbb']}.", name=f"grid {events}"
+            )
+
+
+def show() -> None:
+    heading("Compare", "Which prior or method does best, and what did the paper find?")
+    run = simulated_setup(with_prior=False)
+    if tabs("compare", "Methods on the same events", "The paper's grid") == "The paper's grid":
+        paper_grid(run)
+    else:
+        methods(run)

@@ -1,0 +1,166 @@
+"""Lessons 1 to 4: mixtures, priors, identifiability and label switching."""
+
+import streamlit as st
+
+from flavormix_core.figures import checks, curves
+from flavormix_core.model.convergence import rhat_and_ess
+from flavormix_core.model.priors import PRIOR_NAMES
+from flavormix_core.workflow import lessons
+from flavormix_core.workflow.quark_gluon import run_quark_gluon
+from pages.lessons.layout import ask, conclude
+from pages.parts import results
+from pages.parts.forecast import forecast_maps
+from pages.parts.frame import chart, link_to, table
+from pages.parts.waiting import compute, fitted, task
+from pages.quark_gluon import fit_view
+
+BELIEFS = {
+    "adaptive": (
+        r"\log \mu = \log(\text{guide}) + s\,f + \text{const}, \quad f \sim \text{smooth}, \quad "
+        r"s \text{ learned}",
+        "The guide is bent smoothly, by an amount that the events decide.",
+    ),
+    "dirichlet": (
+        r"\mu \sim \text{Dirichlet}(50 \times \text{guide})",
+        "Each bin wanders alone, so draws are jagged, and a bin that the guide leaves empty stays "
+        "empty.",
+    ),
+    "gp": (
+        r"\log \mu \sim \mathcal{N}(\log \text{guide},\, K), \quad K_{ij} = 0.25\, e^{-(i-j)^2/9}",
+        "Neighbouring bins move together, but never far from the guide.",
+    ),
+    "unimodal": (
+        r"\mu = \sum_k w_k\, \mu^{(k)}, \quad w \sim \text{Dirichlet}(1/M)",
+        "No guide at all: a blend of a few single-peaked curves, with c below b.",
+    ),
+    "point": (
+        r"\log \mu_{m \pm 1} = \log \mu_m - \delta_m, \quad \delta_m \geq 0",
+        "One peak in a given bin, and a steady fall on each side.",
+    ),
+}
+
+
+def two_poissons() -> None:
+    ask(
+        "Can you count two kinds of jet when no jet carries a label?",
+        "Suppose that each jet gives one count $n$, and that quarks and gluons are Poisson with "
+        "different rates. You see only the sum.",
+        r"p(n) = w\,\text{Poisson}(n \mid \lambda_q) + (1 - w)\,\text{Poisson}(n \mid \lambda_g)",
+    )
+    left, right = st.columns(2)
+    gluon_rate = left.slider("Gluon rate (the quark rate is 3)", 3.0, 12.0, 7.0, 0.5)
+    jets = right.select_slider("Jets", (300, 1000, 3000, 10_000, 100_000), 3000)
+    result = compute("lesson", task(run_quark_gluon, lessons.poisson_run(gluon_rate, jets), True))
+    with st.container():
+        if result.rows():
+            table(result.rows())
+        else:
+            st.warning(result.warnings[0])
+    fit_view(result, "Simulation")
+    conclude(
+        "Yes, because a Poisson's mean fixes its width: any extra width must come from mixing. "
+        "The true weight is 0.5. "
+        "As the rates close in, the weight blurs and is lost. All this rests on knowing the "
+        "shapes, and for b-tag scores we do not."
+    )
+    link_to("quark-gluon", "Try it on Pythia jets")
+
+
+def prior_beliefs() -> None:
+    st.markdown(
+        "**If the shapes are unknown, what may we still assume?** A prior is a recipe for curves "
+        "$\\mu$. The way to know it is to draw from it."
+    )
+    name = (
+        st.segmented_control("Prior", PRIOR_NAMES, default="adaptive", required=True) or "adaptive"
+    )
+    equation, belief = BELIEFS[name]
+    st.latex(equation)
+    run, sample, problem, draws = lessons.prior_draws(name)
+    for column, single, reading in zip(
+        st.columns(2),
+        (True, False),
+        (belief, "Where the dashed truth leaves the bands, this prior will resist the events."),
+        strict=True,
+    ):
+        with column:
+            chart(
+                curves.curves_figure(problem, sample, draws, single, sampled_jets=False),
+                reading,
+                name=f"prior {single}",
+            )
+    conclude(
+        "A prior that rules out the truth gives a narrow interval in the wrong place. The "
+        "dirichlet and gp priors do so in the tails "
+        "here. The adaptive prior allows for its guide being wrong, and pays with wider intervals.",
+        run,
+    )
+
+
+def more_jets() -> None:
+    ask(
+        "Why do four jets say what one cannot?",
+        "With one jet, any fraction fits if the curves bend to suit it. With several, the jets of "
+        "an event share a class, so their scores are correlated, and the correlations tell the "
+        "curves apart.",
+        r"p(x_1, \dots, x_D) = \sum_k f_k \; \Big\langle \prod_{d=1}^{D} \mu_{\text{flavor}(k, "
+        r"d)}(x_d) \Big\rangle_{\text{assignments}}",
+    )
+    left, right = st.columns(2)
+    jets = left.segmented_control("Jets per event", (1, 2, 3, 4), default=1, required=True) or 1
+    blind = right.toggle("Four jets with three classes, on the blind line")
+    run = lessons.BLIND_LINE_RUN if blind else lessons.pure_classes_run(jets)
+    result = fitted("lesson", run)
+    results.answer(result)
+    if blind:
+        forecast_maps(run)
+    else:
+        left, right = st.columns(2)
+        with left:
+            results.curves_chart(result)
+        with right:
+            results.fractions_chart(result)
+    conclude(
+        "Watch the last column. One jet leaves a free direction for every bin. Two jets fix the "
+        "difference of the curves, but not its size. "
+        "Three or four fix everything, with one exception: near ccbb = 0.5 the third moment of "
+        "the flavors, "
+        r"$\propto d\,(1 - 3r + 2d^2)$ with $d = f_{bbbb} - f_{cccc}$ and $r = 1 - \tfrac{4}{3} "
+        r"f_{ccbb}$, stops depending on $d$. "
+        "The paper's benchmark sits on that blind line.",
+        run,
+    )
+
+
+def label_switching() -> None:
+    ask(
+        "Which curve is b, if the prior treats the flavors alike?",
+        "Swap the two curves, and swap cccc with bbbb: nothing changes. The posterior has two "
+        "mirror peaks, and a chain stays in the one that it finds. "
+        "R-hat compares the variance $B$ between chains with the variance $W$ within them.",
+        r"\hat R \approx \sqrt{1 + B / W}",
+    )
+    left, right = st.columns(2)
+    mirrored = left.slider("Chains in the mirror peak", 0, 4, 2)
+    ordered = right.toggle("Call the higher-scoring curve b")
+    run = lessons.SWITCHING_RUN
+    result = fitted("lesson", run)
+    if not result.converged:
+        results.answer(result)
+    chains = lessons.mirrored_chains(result, mirrored, ordered)
+    rhat = rhat_and_ess(chains)[0][-1]
+    reading = (
+        "Real chains under the unimodal prior. The chosen ones are mirrored here, which is just "
+        "what a start in the other peak gives."
+    )
+    st.markdown(
+        f"R-hat = **{rhat:.3f}**, and the mean of bbbb is **{chains[..., -1].mean():.3f}**. The "
+        "truth is 0.1."
+    )
+    chart(checks.traces_figure(chains[..., -1], "bbbb fraction"), reading, name="traces")
+    conclude(
+        "R-hat catches chains that disagree, but not four chains that all sit in the mirror peak. "
+        "So flavormix does not rely on it: "
+        "the order of the flavors' mean scores is part of the model.",
+        run,
+    )

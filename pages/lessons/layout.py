@@ -1,0 +1,18 @@
+"""The shape that every lesson has."""
+
+import streamlit as st
+
+from flavormix_core.workflow.links import to_query
+from flavormix_core.workflow.run import Run
+from pages.parts.frame import link_to
+
+
+def ask(question: str, background: str, equation: str) -> None:
+    st.markdown(f"**{question}** {background}")
+    st.latex(equation)
+
+
+def conclude(conclusion: str, run: Run | None = None) -> None:
+    st.info(f"**Conclusion.** {conclusion}")
+    if run:
+        link_to("explore", "Take this set-up to Explore", to_query(run))

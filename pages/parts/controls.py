@@ -1,0 +1,198 @@
+"""Sidebar widgets that edit one frozen setting each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from flavormix_core.basics import Settings
+from flavormix_core.data.curves import SCORE_RANGE, Curve
+from flavormix_core.errors import InputError, quoted
+from flavormix_core.figures.style import FLAVOR_NAMES
+from flavormix_core.model.priors import PRIOR_NAMES, Prior
+
+Option = TypeVar("Option")
+SHAPES = {"gn1": "GN1-like", "beta": "Beta", "edited": "Edited by hand"}
+EDITED_POINTS = 20
+PRIOR_HELP = (
+    "**adaptive**, the default, learns how wrong the guides are, and its intervals cover. The "
+    "others are the paper's: **dirichlet** (independent bins), **gp** (smooth), **unimodal** "
+    "(no guides, slower) and **point** (one peak, fixed)."
+)
+# For each prior: the field, its label, its step and its line of help.
+PRIOR_SETTINGS = {
+    "adaptive": (
+        (
+            "scale_median",
+            "Typical error of the guides",
+            0.1,
+            "In the log of a bin's height, before the events are seen.",
+        ),
+        ("scale_spread", "Doubt about that error", 0.1, "The standard deviation of its logarithm."),
+        ("length", "Length of a deformation", 0.05, "As a share of the score range."),
+    ),
+    "dirichlet": (("concentration", "Concentration", 10.0, "The guide counts as this many jets."),),
+    "gp": (
+        ("gp_variance", "Variance", 0.05, "Of the log heights about their mean."),
+        ("gp_length", "Length, in bins", 0.5, "Bins closer than this move together."),
+    ),
+    "unimodal": (
+        ("increment_sd", "Step size", 0.1, "The scale of the fall in log height from bin to bin."),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Form:
+    """A family of widgets. A new prefix makes them all start again from their given values."""
+
+    prefix: str
+
+    def key(self, name: str) -> str:
+        return f"{self.prefix}:{name}"
+
+    def part(self, name: str) -> "Form":
+        return Form(self.key(name))
+
+    def number(
+        self,
+        settings: Settings,
+        field: str,
+        label: str,
+        step: float,
+        help: str,
+        slider: bool = False,
+    ) -> Any:
+        """Its bounds are those of the field."""
+        rules = type(settings).model_fields[field].metadata
+        low, high = (
+            next((type(step)(getattr(r, end)) for r in rules if hasattr(r, end)), None)
+            for end in ("ge", "le")
+        )
+        widget: Any = st.slider if slider else st.number_input
+        shown = "%d" if isinstance(step, int) else "%g"
+        return widget(
+            label, low, high, getattr(settings, field), step, shown, key=self.key(field), help=help
+        )
+
+    def choice(
+        self,
+        name: str,
+        label: str,
+        options: Sequence[Option],
+        value: Option,
+        help: str,
+        **extra: Any,
+    ) -> Option:
+        return st.selectbox(
+            label, options, list(options).index(value), key=self.key(name), help=help, **extra
+        )
+
+    def text(self, name: str, label: str, value: str, help: str, **extra: Any) -> str:
+        return st.text_input(label, value, key=self.key(name), help=help, **extra).strip()
+
+
+def numbers_in(text: str, what: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(word) for word in text.replace(",", " ").replace(";", " ").split())
+    except ValueError:
+        raise InputError(
+            f"The {what} {quoted(text)} are not numbers. Separate them by commas, with a point "
+            "for decimals."
+        ) from None
+
+
+def listed(numbers: Sequence[float] | None) -> str:
+    return ", ".join(f"{number:.12g}" for number in numbers or ())
+
+
+def prior_name(form: Form, prior: Prior) -> str:
+    return form.choice("prior", "Prior on the curves", PRIOR_NAMES, prior.name, PRIOR_HELP)
+
+
+def prior_settings(form: Form, prior: Prior, name: str) -> dict[str, Any]:
+    """The changes to make to the prior."""
+    changes: dict[str, Any] = {"name": name, "modes": None}
+    for field, label, step, help in PRIOR_SETTINGS["unimodal" if name == "point" else name]:
+        changes[field] = form.number(prior, field, label, step, help)
+    if name == "gp":
+        changes["gp_zero_mean"] = st.toggle(
+            "Zero mean", prior.gp_zero_mean, key=form.key("zero"), help="Ignore the guides."
+        )
+    if name == "unimodal":
+        help = "Small values put all the weight on one peak."
+        changes["mode_concentration"] = form.number(
+            prior,
+            "mode_concentration",
+            "Concentration of the modes (1 / bins if empty)",
+            0.01,
+            help,
+        )
+    if name == "point":
+        typed = form.text(
+            "modes",
+            "Modes",
+            listed(prior.modes),
+            "Each flavor's peak bin, counted from 1, in the order l, c, b.",
+            placeholder="from the unimodal fit",
+        )
+        changes["modes"] = typed.replace(",", " ").split() or None
+    return changes
+
+
+def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:
+    """The changes to make to the curve."""
+    shape = form.choice(
+        "shape",
+        f"Shape of {FLAVOR_NAMES[flavor]}",
+        list(SHAPES),
+        curve.shape,
+        "GN1-like follows a modern b tagger.",
+        format_func=SHAPES.get,
+    )
+    changes: dict[str, Any] = {"shape": shape}
+    if shape == "beta":
+        for column, field, help in zip(
+            st.columns(2),
+            ("alpha", "beta"),
+            ("Larger moves it right.", "Larger moves it left."),
+            strict=True,
+        ):
+            with column:
+                changes[field] = form.number(curve, field, field.capitalize(), 0.25, help)
+    if shape == "edited":
+        changes["heights"] = _edited_heights(form, flavor, curve)
+    changes["shift"] = form.number(
+        curve, "shift", "Shift", 0.25, "In units of the score.", slider=True
+    )
+    changes["widen"] = form.number(
+        curve, "widen", "Width", 0.05, "A factor, about the curve's mean.", slider=True
+    )
+    return changes
+
+
+def _edited_heights(form: Form, flavor: str, curve: Curve) -> list[float]:
+
+    scores = np.linspace(*SCORE_RANGE, len(curve.heights) or EDITED_POINTS)
+    unmoved = curve.changed(shift=0, widen=1).density(flavor, scores)
+    # The editor holds its edits against the table that it first saw.
+    start = st.session_state.setdefault(
+        form.key("start"), curve.heights or (unmoved / unmoved.max()).round(3)
+    )
+    table = pd.DataFrame({"score": np.linspace(*SCORE_RANGE, len(start)).round(2), "height": start})
+    heights = {"height": st.column_config.NumberColumn(min_value=0.0, required=True)}
+    return (
+        st.data_editor(
+            table,
+            key=form.key("heights"),
+            height=220,
+            hide_index=True,
+            disabled=["score"],
+            column_config=heights,
+        )["height"]
+        .fillna(0)
+        .tolist()
+    )

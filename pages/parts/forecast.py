@@ -1,0 +1,50 @@
+"""The forecast: how precise a fit can be, before it is run."""
+
+import streamlit as st
+
+from flavormix_core.analysis.forecast import Forecast
+from flavormix_core.figures.forecast import forecast_figure
+from flavormix_core.workflow.forecasts import map_of_simulation
+from flavormix_core.workflow.run import Run
+from flavormix_core.workflow.tables import forecast_rows
+from pages.parts.frame import chart, table
+from pages.parts.waiting import compute, task
+
+FREE = (
+    "With the curves free, the events alone give this error on {signal}. A dark ridge is a blind "
+    "line, where only the prior can help."
+)
+KNOWN = "With the curves known exactly: the best that any method can do."
+
+
+def forecast_table(names: tuple[str, ...], forecast: Forecast) -> None:
+    table(forecast_rows(names, forecast))
+    flat = forecast.flat_directions
+    st.caption(
+        "Cramér-Rao errors on each fraction, with no prior. A fit usually lands between the two."
+        + f" These classes leave {flat} direction{'s' * (flat > 1)} unconstrained." * bool(flat)
+    )
+
+
+def forecast_maps(run: Run) -> None:
+    classes, source = run.class_list, run.simulation
+    if len(classes) != 3:
+        st.caption("With three classes, a map over all fractions appears here.")
+        return
+    # The map does not depend on the events, the fractions or the seed, so leave them out of its
+    # key.
+    found = compute("map", task(map_of_simulation, classes, source.curves, run.binning))
+    for column, free, reading in zip(st.columns(2), (True, False), (FREE, KNOWN), strict=True):
+        with column:
+            figure = forecast_figure(
+                classes,
+                found,
+                source.events,
+                free,
+                source.true_fractions / source.true_fractions.sum(),
+            )
+            chart(
+                figure,
+                reading.format(signal=classes.names[classes.signal]),
+                name=f"forecast {free}",
+            )

@@ -1,0 +1,185 @@
+"""The views of one fit, shared by Explore, Your data and the lessons."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from flavormix_core.engine import programs
+from flavormix_core.figures import checks, curves, fractions, roc
+from flavormix_core.model.convergence import rhat_and_ess
+from flavormix_core.model.posterior import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS
+from flavormix_core.workflow import tables
+from flavormix_core.workflow.bundle import event_suffix, event_table
+from flavormix_core.workflow.result import Result
+from pages.parts.frame import chart, literal, table
+
+SHOWN_EVENTS = 200
+
+
+def answer(result: Result) -> None:
+    """The fractions and the verdict. For an unusable fit: its diagnostics, and the page ends."""
+    if not result.converged:
+        st.error(literal(result.warnings[0]))
+        diagnostics(result)
+        st.stop()
+    failures = len(result.verdict.failed_checks)
+    with st.container():
+        table(tables.fraction_rows(result))
+        verdict = " ".join([tables.headline(result), *result.warnings[:failures]])
+        (st.warning if failures else st.success)(verdict)
+        if notes := result.warnings[failures:]:
+            st.info(
+                "\n".join(f"- {literal(note)}" for note in notes)
+                if len(notes) > 1
+                else literal(notes[0])
+            )
+
+
+def curves_chart(result: Result, **options: Any) -> None:
+    figure = curves.curves_figure(result.problem, result.sample, result.posterior.curves, **options)
+    chart(figure, curves.READING, name="curves")
+
+
+def fractions_chart(
+    result: Result, zoom: bool = True, on_click: Callable[[list[float]], None] | None = None
+) -> None:
+    clickable = on_click is not None and len(result.run.classes) == 3
+    figure, reading = fractions.fractions_figure(
+        result.problem.classes,
+        result.posterior.fractions,
+        result.regions,
+        result.sample.truth,
+        zoom,
+        clickable,
+    )
+    if not clickable:
+        return chart(figure, reading, name="fractions")
+
+    def clicked() -> None:
+        for point in st.session_state["chart:triangle"].selection.points[:1]:
+            if on_click and point.get("customdata"):
+                on_click(point["customdata"])
+
+    return chart(
+        figure,
+        f"{reading} Click a dot to move the truth there.",
+        name="triangle",
+        on_select=clicked,
+        selection_mode="points",
+    )
+
+
+def overview(result: Result, on_click: Callable[[list[float]], None] | None = None) -> None:
+    left, right = st.columns(2)
+    with left:
+        curves_chart(result)
+        chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
+    with right:
+        figure, options = st.container(), st.container()
+        whole = len(result.run.classes) == 3 and options.toggle("Show the whole triangle")
+        with figure:
+            fractions_chart(result, not whole, on_click)
+        st.caption(
+            "*From data / prior* splits each fraction's variance. The first part is statistical, "
+            "and shrinks "
+            "with more events. The second is what the events leave open about the curves, so the "
+            "prior sets it."
+        )
+
+
+def prior_and_posterior(result: Result) -> None:
+    with st.container(horizontal=True):
+        single = st.toggle("Single draws instead of bands")
+        jets = bool(result.sample.truth) and st.toggle("Sampled jets", True)
+    left, right = st.columns(2)
+    with left:
+        figure = curves.curves_figure(
+            result.problem, result.sample, result.prior_curves, single, sampled_jets=False
+        )
+        chart(
+            figure,
+            "The prior: the curves that were thought possible before the events.",
+            name="prior",
+        )
+    with right:
+        figure = curves.curves_figure(
+            result.problem, result.sample, result.posterior.curves, single, jets
+        )
+        chart(figure, "The posterior: the curves that the events leave possible.", name="posterior")
+
+
+def classifiers(result: Result) -> None:
+    rejection, classes = (
+        st.toggle("Rejection on a log axis, with 68% bands"),
+        result.problem.classes,
+    )
+    left, right = st.columns(2)
+    with left:
+        chart(roc.methods_figure(result.rocs, classes, rejection), roc.READING, name="methods")
+    with right:
+        chart(
+            roc.classes_figure(result.rocs, classes, rejection),
+            "The Bayesian classifier for each class, against all the others.",
+            name="classes",
+        )
+    st.markdown("**Class probabilities of each event**")
+    st.dataframe(result.event_probabilities(SHOWN_EVENTS).round(4), height=250, width="content")
+    st.caption(f"The first {SHOWN_EVENTS} events, by their row in the input, counted from 0.")
+    st.download_button(
+        "Download for all events",
+        lambda: event_table(result),
+        f"events{event_suffix(result)}",
+        on_click="ignore",
+    )
+
+
+def model_checks(result: Result) -> None:
+    assert result.verdict.checks
+    figures = checks.check_figures(result.verdict.checks, result.problem, result.sample)
+    columns = st.columns(2)
+    for index, (figure, reading) in enumerate(figures):
+        with columns[index % 2]:
+            chart(figure, reading, name=f"check {index}")
+
+
+def diagnostics(result: Result) -> None:
+    found, chains = result.posterior.diagnostics, result.posterior.fraction_chains
+    table(
+        [
+            {
+                "Diagnostic": "Largest R-hat",
+                "Found": f"{found.rhat_max:.4f}",
+                "Wanted": f"at most {MAX_RHAT}",
+            },
+            {
+                "Diagnostic": "Smallest bulk ESS",
+                "Found": f"{found.ess_bulk_min:,.0f}",
+                "Wanted": f"at least {MIN_ESS}",
+            },
+            {
+                "Diagnostic": "Divergent draws",
+                "Found": f"{found.divergences} of {found.draws:,}",
+                "Wanted": f"at most {MAX_DIVERGENT_SHARE:.1%}",
+            },
+            {"Diagnostic": "Rounds of sampling", "Found": found.rounds, "Wanted": ""},
+        ]
+    )
+    st.caption("Over every fraction, and every bin that holds at least 1% of its curve.")
+    names = result.run.classes
+    index = names.index(st.selectbox("Trace of", names, result.problem.classes.signal, width=200))
+    rhat, ess = (float(each[index]) for each in rhat_and_ess(chains))
+    reading = f"Chains that agree overlap like noise. R-hat {rhat:.4f}, ESS {ess:,.0f}."
+    chart(
+        checks.traces_figure(chains[..., index], f"{names[index]} fraction"), reading, name="traces"
+    )
+    with st.expander("Stan source"):
+        st.code(programs.source("mixture"), "stan")
+
+
+VIEWS: dict[str, Callable[[Result], None]] = {
+    "Prior and posterior": prior_and_posterior,
+    "Classifiers": classifiers,
+    "Model checks": model_checks,
+    "Diagnostics": diagnostics,
+}

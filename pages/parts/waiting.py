@@ -1,0 +1,124 @@
+"""Asking the queue for work, and showing its progress until it is done."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from flavormix_core.engine import programs
+from flavormix_core.errors import FitError, FlavormixError
+from flavormix_core.workflow.execute import execute_for_display
+from flavormix_core.workflow.jobs import Job, Task, Value
+from flavormix_core.workflow.result import Result
+from flavormix_core.workflow.run import Run
+from pages.hosting.services import SERVER, SETUP, services
+from pages.parts.frame import literal
+
+REFRESH_SECONDS = 0.4
+
+
+def visitor() -> str:
+    context = get_script_run_ctx()
+    assert context
+    return context.session_id
+
+
+def task(function: Callable[..., Value], *arguments: Any, slow: bool = False) -> Task[Value]:
+    """Keyed by its arguments. An upload's path is its visitor's own, so its results are too."""
+    return Task(f"{function.__name__}{arguments!r}", function, arguments, slow)
+
+
+def fit_task(run: Run, private: bool = False) -> Task[Result]:
+    """What comes of an upload stays out of the shared cache."""
+    return task(execute_for_display, run, not private, slow=run.is_slow)
+
+
+def fitted(slot: str, run: Run, private: bool = False) -> Result:
+    wanted = fit_task(run, private)
+    was_ready = services().queue.has_result(wanted)
+    result = compute(slot, wanted)
+    return result.as_cached() if was_ready else result
+
+
+def compute(slot: str, wanted: Task[Value]) -> Value:
+    """The page stops here if the work fails or is cancelled."""
+    (job,) = follow(slot, [wanted])
+    if isinstance(job.error, FitError):
+        _stop_with_retry(slot, st.error, str(job.error))
+    return job.result()
+
+
+def follow(
+    slot: str, tasks: Sequence[Task[Value]], show: Callable[[list[Job[Value]]], None] | None = None
+) -> list[Job[Value]]:
+    """Wait until the jobs end. `show` draws what has come so far, about once a second.
+
+    Meanwhile Streamlit keeps the last result on the page, dimmed. A changed setting ends this
+    wait, and the new claim on the slot cancels the old jobs.
+    """
+    queue, request = services().queue, hash(tuple(each.key for each in tasks))
+    if st.session_state.pop(f"cancelled:{slot}", None) == request:
+        st.session_state[f"cancelled:{slot}"] = request
+        _stop_with_retry(slot, st.info, "Cancelled.")
+    status = st.empty()
+    if not programs.are_built():
+        _await_setup(status)
+    jobs = queue.claim(visitor(), slot, tasks)
+    began = drawn = time.monotonic()
+    bar, shown = None, 0
+    while pending := [job for job in jobs if not job.ended.is_set()]:
+        if bar is None:
+            queue.warm_up()
+            with status.container(horizontal=True, vertical_alignment="center"):
+                bar = st.empty()
+                st.button("Cancel", key=f"cancel:{slot}", on_click=_cancel, args=(slot, request))
+        stale = "" if show else " Anything below is stale until this ends."
+        share, text = _progress(jobs, pending, time.monotonic() - began)
+        bar.progress(min(share, 1.0), f"{text}.{stale}")
+        if show and len(jobs) - len(pending) > shown and time.monotonic() - drawn > 1 + shown / 100:
+            show(jobs)
+            shown, drawn = len(jobs) - len(pending), time.monotonic()
+        pending[0].ended.wait(REFRESH_SECONDS * (1 if pending[0].started else 2.5))
+    status.empty()
+    return jobs
+
+
+def _progress(jobs: list[Job[Any]], pending: list[Job[Any]], seconds: float) -> tuple[float, str]:
+    done = len(jobs) - len(pending)
+    if (
+        not done
+        and (place := services().queue.place_in_line(pending[0]))
+        and not any(job.started for job in pending)
+    ):
+        return 0.0, f"Waiting: you are number {place} in line"
+    if len(jobs) == 1:
+        return pending[0].share, pending[0].stage + f", {seconds:.0f} s so far" * (seconds > 3)
+    return done / len(jobs), f"{done} of {len(jobs)} fits done"
+
+
+def _await_setup(status: Any) -> None:
+    """The server claims this job, so no visitor's change of mind interrupts the compiler."""
+    (job,) = services().queue.claim(SERVER, "setup", [SETUP])
+    while not job.ended.wait(REFRESH_SECONDS):
+        status.progress(job.share, job.stage)
+    if job.error:
+        services().queue.release(SERVER, "setup")
+        raise FlavormixError(str(job.error))
+
+
+def _cancel(slot: str, request: int) -> None:
+    st.session_state[f"cancelled:{slot}"] = request
+    services().queue.release(visitor(), slot)
+
+
+def _retry(slot: str) -> None:
+    st.session_state.pop(f"cancelled:{slot}", None)
+    services().queue.release(visitor(), slot)
+
+
+def _stop_with_retry(slot: str, tell: Callable[[str], Any], message: str) -> None:
+    tell(literal(message))
+    st.button("Run again", key=f"retry:{slot}", on_click=_retry, args=(slot,))
+    st.stop()

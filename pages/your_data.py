@@ -1,0 +1,149 @@
+"""Your data: what is in my sample, and can I defend the number?"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import streamlit as st
+
+from flavormix_core.workflow import tables
+from flavormix_core.workflow.bundle import bundle_bytes
+from flavormix_core.workflow.commands import fit_command
+from flavormix_core.workflow.inspection import Survey, example_files, open_bundle, preview, survey
+from flavormix_core.workflow.result import Result, Variation
+from flavormix_core.workflow.run import Run
+from flavormix_core.workflow.variations import varied_runs, vary
+from pages.hosting.services import services
+from pages.parts import results
+from pages.parts.file_setup import file_setup
+from pages.parts.forecast import forecast_table
+from pages.parts.frame import heading, table, tabs
+from pages.parts.uploads import TABLE_TYPES, uploaded
+from pages.parts.waiting import compute, fitted, follow, task
+
+OWN_VIEWS = ("Efficiencies", "Shifts", "Export")
+
+
+def before_the_fit(run: Run, found: Survey, opened: bool) -> None:
+    with st.expander("Before the fit: forecast, cut flow and first rows", expanded=opened):
+        left, right = st.columns(2)
+        with left:
+            forecast_table(run.classes, found.forecast)
+        with right:
+            table(tables.cut_flow_rows(found.cut_flow))
+            st.caption(found.folding)
+        st.dataframe(compute("preview", task(preview, run.source)), hide_index=True)
+
+
+def efficiencies(result: Result) -> None:
+    edges = result.sample.edges
+    threshold = st.number_input(
+        f"Another threshold on the {result.sample.score_name}",
+        value=None,
+        format="%g",
+        width=300,
+        placeholder=f"{edges[0]:.3g} to {edges[-1]:.3g}",
+        help="Within a bin, scores are taken as uniform.",
+    )
+    table(tables.efficiency_rows(result, [] if threshold is None else [threshold]))
+    st.caption(
+        "Working points are named by the guide's b efficiency. A scale factor is the fitted "
+        "efficiency over the guide's."
+    )
+
+
+def with_shifts(result: Result, private: bool, offer: bool) -> Result:
+    """Once asked for, the shifts stay with this result, and go into its bundle."""
+    if offer and st.button("Refit under other priors and binnings", type="primary"):
+        st.session_state["shifts of"] = result.run
+    if st.session_state.get("shifts of") != result.run:
+        return result
+    runs = varied_runs(result)
+    jobs = follow(
+        "shifts", [task(vary, label, run, not private, slow=True) for label, run in runs.items()]
+    )
+    return replace(
+        result,
+        variations=tuple(
+            job.value or Variation(label, None) for label, job in zip(runs, jobs, strict=True)
+        ),
+    )
+
+
+def export(result: Result) -> None:
+    st.download_button(
+        "Download the run as a zip",
+        lambda: bundle_bytes(result),
+        "flavormix-run.zip",
+        "application/zip",
+        type="primary",
+        on_click="ignore",
+    )
+    st.caption(
+        "Settings, versions, tables, draws and a report that needs no network. Upload it here, or "
+        "give it to `flavormix_core.load`, to open it again."
+    )
+    if command := fit_command(result.run):
+        st.markdown("**To repeat this run**")
+        st.code(command, "bash", wrap_lines=True)
+
+
+def views(result: Result, view: str) -> None:
+    if view == "Overview":
+        results.overview(result)
+    elif view == "Efficiencies":
+        efficiencies(result)
+    elif view == "Shifts" and result.variations:
+        table(tables.variation_rows(result))
+        st.caption(
+            "How far each fraction moves. A shift beyond one standard deviation deserves a "
+            "systematic error."
+        )
+    elif view == "Shifts":
+        st.caption("No shifts have been computed for this run.")
+    elif view == "Export":
+        export(result)
+    else:
+        results.VIEWS[view](result)
+
+
+def show() -> None:
+    heading("Your data", "What is in your sample, and can you defend the number?")
+    with st.sidebar:
+        path = uploaded(
+            "sample",
+            "Events, or a saved run",
+            [*TABLE_TYPES, "zip"],
+            "One event in each row. It is visible to you alone, and deleted when you leave.",
+        )
+        saved = path is not None and path.suffix.lower() == ".zip"
+        guide = (
+            None
+            if saved
+            else uploaded(
+                "guide",
+                "Guide (optional)",
+                TABLE_TYPES,
+                "Labelled simulation, or histograms with columns low, high, c, b.",
+            )
+        )
+    private = bool(path or guide)
+    with st.container():
+        if path is None:
+            path, example_guide = example_files(services().uploads)
+            guide = guide or example_guide
+            st.info(
+                "This is a simulated example, with a slightly wrong simulation as its guide. "
+                "Upload your own events in the sidebar."
+            )
+        if saved:
+            result = compute("your data", task(open_bundle, str(path)))
+        else:
+            run = file_setup(Path(path), guide)
+            before_the_fit(run, compute("survey", task(survey, run)), opened=private)
+            result = fitted("your data", run, private)
+    results.answer(result)
+    view = tabs("your data", "Overview", *results.VIEWS, *OWN_VIEWS)
+    with st.container():
+        if not saved and view in ("Shifts", "Export"):
+            result = with_shifts(result, private, offer=view == "Shifts")
+    views(result, view)
