@@ -1,0 +1,56 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import flavormix_core as fm
+from flavormix_core.analysis.classifiers import class_probabilities, cut_scores, roc_curves
+from flavormix_core.analysis.roc import roc
+from flavormix_core.data.patterns import all_patterns
+from flavormix_core.model.likelihood import class_likelihoods
+from flavormix_core.model.posterior import Posterior
+from tests.support.oracles import event_probability, pairwise_auc
+
+RUN, FRACTIONS = fm.Run(), np.array([0.3, 0.6, 0.1])
+
+
+@given(*[st.lists(st.integers(0, 5), min_size=1)] * 2)
+def test_auc_handles_ties_exactly(signal, background):
+    is_signal = np.arange(len(signal + background)) < len(signal)
+    found = roc(np.array(signal + background), 1.0 * is_signal, 1.0 * ~is_signal)
+    assert found.auc == pytest.approx(pairwise_auc(signal, background))
+
+
+def test_exact_aucs():
+    patterns = all_patterns(4, 24)
+    weights = (
+        FRACTIONS[:, None]
+        * class_likelihoods(RUN.class_list, RUN.true_curves, patterns.bins)
+        * patterns.counts
+    )
+    optimal = class_probabilities(
+        RUN.class_list, FRACTIONS[None], RUN.true_curves[None], patterns.bins
+    )[2]
+    scores = (optimal, patterns.bins.sum(axis=0), cut_scores(patterns.bins))
+    aucs = [roc(score, weights[2], weights[:2].sum(axis=0)).auc for score in scores]
+    assert aucs == pytest.approx([0.922, 0.911, 0.835], abs=0.0006)
+
+
+def test_with_the_truth_known_estimated_aucs_are_the_exact_ones(result):
+    certain = Posterior(FRACTIONS[None, None], RUN.true_curves[None, None], None, 0)
+    estimated = roc_curves(replace(result.problem, guides=RUN.true_curves), certain, None).estimated
+    assert estimated["Bayesian"].auc == pytest.approx(0.922, abs=0.01)
+    assert estimated["Cut"].auc == pytest.approx(0.835, abs=0.0006)
+
+
+def test_event_probabilities_average_each_draws_own(result):
+    bins = result.sample.patterns.bins[:, result.sample.pattern_of_event[7]]
+    names = result.run.classes
+    each = [
+        event_probability(names, "cb", fractions * [0, 0, 1], curves, bins)
+        / event_probability(names, "cb", fractions, curves, bins)
+        for fractions, curves in zip(*result.posterior.thinned(2000), strict=True)
+    ]
+    assert result.event_probabilities().loc[7, "p_bbbb"] == pytest.approx(np.mean(each), rel=0.02)

@@ -1,0 +1,202 @@
+import zipfile
+from urllib.parse import urlencode, urlsplit
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+import flavormix_core as fm
+from flavormix_core.workflow.links import to_query
+from tests.support.browser import CHARTS, finished, first_table, plotted, tab, type_into
+from tests.support.processes import descendants, eventually, server
+
+SMALL = fm.Run(source=fm.Simulation(events=100), binning=fm.Binning(bins=8))
+
+
+@pytest.fixture(scope="module")
+def running():
+    with server() as started:
+        yield started
+
+
+def link(running, page, run):
+    return f"{running.url}/{page}?{urlencode(to_query(run))}"
+
+
+def choose(page, view):
+    page.get_by_text(view, exact=True).first.click()
+
+
+def upload(page, path, index=0):
+    page.locator("input[type=file]").nth(index).set_input_files(path)
+
+
+def download_bundle(page, path):
+    choose(page, "Export")
+    with page.expect_download() as download:
+        page.get_by_text("Download the run as a zip").click()
+    download.value.save_as(path)
+
+
+def test_a_deep_link_a_change_and_a_reload(browser, tmp_path):
+    run = fm.Run().with_seed(31)
+    with (
+        server(FLAVORMIX_CACHE=tmp_path) as fresh,
+        tab(browser, link(fresh, "explore", run)) as page,
+    ):
+        finished(page, "500 events", charts=3)
+        assert str(fm.execute(run).fractions["bbbb"]) in first_table(page).replace("\xa0", " ")
+        before = plotted(page)
+        type_into(page, "Events, N", "300")
+        finished(page, "300 events", charts=3)
+        eventually(lambda: all(old != new for old, new in zip(before, plotted(page), strict=True)))
+        changed = first_table(page)
+        page.reload()
+        finished(page, "from the cache", charts=3)
+        assert first_table(page) == changed
+        assert {urlsplit(url).hostname for url in page.requested if url.startswith("http")} == {
+            "127.0.0.1"
+        }
+
+
+def test_every_view_of_explore_and_a_click_on_the_triangle(browser, running):
+    with tab(browser, link(running, "", SMALL)) as page:
+        finished(page, "100 events", charts=3)
+        dot = (
+            page.locator(".ternary .scatterlayer .trace")
+            .last.locator(".point")
+            .nth(60)
+            .bounding_box()
+        )
+        page.mouse.move(dot["x"], dot["y"])
+        page.mouse.click(dot["x"] + 1, dot["y"] + 1, delay=50)
+        expect(page.get_by_label("True fractions").and_(page.locator("input"))).not_to_have_value(
+            "0.3, 0.6, 0.1"
+        )
+        for view, text, charts in (
+            ("Prior and posterior", "The prior:", 2),
+            ("Classifiers", "Class probabilities", 2),
+            ("Model checks", "Pooled scores", 3),
+            ("Diagnostics", "Stan source", 1),
+            ("Forecast", "blind line", 2),
+        ):
+            choose(page, view)
+            finished(page, text, charts)
+
+
+def test_bad_input_is_reported_and_can_be_mended(browser, running):
+    with tab(browser, link(running, "", SMALL)) as page:
+        label = "True fractions of cccc, ccbb, bbbb"
+        type_into(page, label, "0.5, 0.6, 0.1")
+        expect(page.get_by_text("sum to 1.2")).to_be_visible()
+        type_into(page, label, "0.333, 0.333, 0.333")
+        finished(page, "100 events", charts=3)
+
+
+def test_a_long_fit_survives_a_reload_and_can_be_cancelled(browser, running):
+    run = fm.Run(source=fm.Simulation(events=200_000), prior=fm.Prior(name="unimodal"))
+    with tab(browser, link(running, "", run)) as page:
+        expect(page.get_by_text("Tuning")).to_be_visible()
+        (worker,) = (
+            sampler.ppid()
+            for sampler in eventually(lambda: descendants(running.process.pid, "mixture"))
+        )
+        page.reload()
+        expect(page.get_by_text("Tuning")).to_be_visible()
+        assert [
+            s.ppid() for s in eventually(lambda: descendants(running.process.pid, "mixture"))
+        ] == [worker]
+        page.get_by_role("button", name="Cancel").click()
+        expect(page.get_by_text("Cancelled")).to_be_visible()
+        eventually(lambda: not descendants(running.process.pid, "mixture"))
+
+
+def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, shared, tmp_path):
+    url = f"{running.url}/your-data"
+    with tab(browser, url) as page:
+        finished(page, "600 events")
+        upload(page, shared / "cms/NanoAODv5_sample.root")
+        type_into(page, "Lowest pT", "20")
+        type_into(page, "Largest |eta|", "2.4")
+        finished(page, "884 events", charts=3)
+        numbers = first_table(page)
+        download_bundle(page, tmp_path / "run.zip")
+        expect(page.get_by_text("flavormix fit NanoAODv5_sample.root")).to_be_visible()
+        with tab(browser, page.url) as other:
+            finished(other, "600 events")
+            assert "NanoAOD" not in other.content()
+            upload(other, tmp_path / "run.zip")
+            finished(other, "884 events", charts=3)
+            assert first_table(other) == numbers
+    same = fm.fit(
+        shared / "cms/NanoAODv5_sample.root",
+        scores="Jet_btagDeepFlavB",
+        classes="llll,blll,bbll",
+        min_pt=20,
+        max_eta=2.4,
+    )
+    assert not same.cached
+    assert same.fractions == fm.load(tmp_path / "run.zip").fractions
+
+
+def test_hostile_names_stay_text(browser, running, events_csv, tmp_path):
+    name = "=1+1 <img src=x id=planted> **bold** [a](http://x.example) score"
+    table = pd.read_csv(events_csv)[["score_1"]].set_axis([name], axis=1)
+    table.to_csv(tmp_path / "good.csv", index=False)
+    table.assign(**{name: 1}).to_csv(tmp_path / "**constant**.csv", index=False)
+    planted = "#planted, a[href*='x.example'], strong:text('bold'), strong:text('constant')"
+    with tab(browser, f"{running.url}/your-data") as page:
+        finished(page, "600 events")
+        upload(page, tmp_path / "**constant**.csv")
+        expect(page.get_by_text("is constant")).to_contain_text("<img src=x id=planted> **bold**")
+        assert page.locator(planted).count() == 0
+        upload(page, tmp_path / "good.csv")
+        finished(page, "300 events", charts=3)
+        download_bundle(page, tmp_path / "run.zip")
+        assert page.locator(planted).count() == 0
+    with zipfile.ZipFile(tmp_path / "run.zip") as archive:
+        assert not any(
+            b"=" in archive.read(part) for part in archive.namelist() if part.endswith(".csv")
+        )
+        archive.extract("report.html", tmp_path)
+    with tab(browser, (tmp_path / "report.html").as_uri()) as report:
+        expect(report.locator("pre")).to_contain_text(name)
+        assert report.locator(planted).count() == 0
+        assert report.locator(".js-plotly-plot").count() == 5
+        assert not [url for url in report.requested if url.startswith("http")]
+
+
+def test_compare_and_ensembles(browser, running):
+    with tab(browser, link(running, "compare", SMALL)) as page:
+        finished(page, "fixed templates", charts=2)
+        assert page.locator("[data-testid=stMain] tbody tr").count() == 8
+        page.get_by_role("link", name="Ensembles").click()
+        type_into(page, "Toys", "3")
+        finished(page, "3 toys", charts=3)
+        page.get_by_text("Open toy 1 in Explore").click()
+        finished(page, "100 events", charts=3)
+        assert str(fm.toys(SMALL, 1).toys[0].fit[2]) in first_table(page).replace("\xa0", " ")
+
+
+def test_quark_gluon(browser, running):
+    with tab(browser, f"{running.url}/quark-gluon") as page:
+        finished(page, "not the quark fraction", charts=2)
+        for view, text, charts in (
+            ("Tagger", "other half", 3),
+            ("Scan of settings", "best setting", 6),
+            ("Smearing", "refitted", 1),
+        ):
+            choose(page, view)
+            finished(page, text, charts)
+
+
+@pytest.mark.parametrize("lesson", range(1, 8))
+def test_each_lesson_opens_on_a_finished_figure(browser, running, lesson):
+    with tab(browser, f"{running.url}/learn?lesson={lesson}&seed=5") as page:
+        finished(page, "Conclusion" if lesson < 7 else "Commit and reveal")
+        expect(page.locator(CHARTS).first).to_be_visible()
+        assert page.locator(".katex").count() > page.locator(".katex-error").count() == 0
+        if lesson == 7:
+            assert "truth" not in plotted(page)[0]
+            page.get_by_text("Commit and reveal").click()
+            expect(page.get_by_text("The truth is")).to_be_visible()

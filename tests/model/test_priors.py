@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import flavormix_core as fm
+from flavormix_core.data.classes import Classes
+from flavormix_core.data.curves import mean_position
+from flavormix_core.model.labels import Labels
+
+GUIDES = fm.Run().drawn_guides(24)
+
+
+def draws(count=4000, **settings):
+    return fm.Prior(**settings).build(GUIDES).draw(np.random.default_rng(0), count)
+
+
+def test_a_dirichlet_bin_is_a_beta():
+    alpha = 50 * GUIDES[0, 15]
+    assert (
+        stats.kstest(draws(name="dirichlet")[:, 0, 15], stats.beta(alpha, 50 - alpha).cdf).pvalue
+        > 0.01
+    )
+
+
+def test_the_gp_has_its_kernel():
+    logs = np.log(draws(name="gp")[:, 1] / GUIDES[1])
+    assert np.var(logs[:, 10] - logs[:, 12]) == pytest.approx(0.5 * (1 - np.exp(-4 / 9)), rel=0.06)
+
+
+def test_point_curves_fall_on_both_sides_of_their_mode():
+    steps = np.diff(np.log(draws(name="point", modes=(8, 21))[:, 0]))
+    assert (steps[:, :7] > 0).all()
+    assert (steps[:, 7:] < 0).all()
+    assert stats.kstest(steps[:, 3], stats.halfnorm(scale=0.5).cdf).pvalue > 0.01
+
+
+def test_the_average_over_modes_matches_building_each_curve():
+    prior = fm.Prior(name="unimodal").build(GUIDES)
+    point = prior.start() + np.random.default_rng(0).normal(size=len(prior.start()))
+    steps, expected = 0.5 * prior.coefficients(point)[0], np.zeros(24)
+    for mode, weight in enumerate(prior.mode_weights(point)[0]):
+        heights = np.exp([-steps[min(m, mode) : max(m, mode)].sum() for m in range(24)])
+        expected += weight * heights / heights.sum()
+    assert prior.curves(point)[0] == pytest.approx(expected)
+
+
+def test_relabelling_swaps_curves_and_fractions_together():
+    labels = Labels.of(Classes(("cccc", "ccbb", "bbbb")), fm.Prior(name="unimodal"), GUIDES)
+    fractions, curves, _ = labels.relabelled(
+        np.array([[0.1, 0.6, 0.3]] * 2), np.array([GUIDES, GUIDES[::-1]])
+    )
+    assert fractions.tolist() == [[0.1, 0.6, 0.3], [0.3, 0.6, 0.1]]
+    assert (np.diff(mean_position(curves)) > 0).all()
+
+
+def test_an_asymmetric_list_is_never_relabelled():
+    labels = Labels.of(Classes(("llll", "blll", "bbll")), fm.Prior(name="unimodal"), GUIDES)
+    _, curves, _ = labels.relabelled(np.array([[0.1, 0.6, 0.3]]), GUIDES[None, ::-1])
+    assert not labels.in_order(curves).any()

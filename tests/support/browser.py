@@ -1,0 +1,55 @@
+"""Real Chromium."""
+
+import contextlib
+import os
+import shutil
+
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)
+CHARTS = "[data-testid=stPlotlyChart] .js-plotly-plot"
+
+
+def find_chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium())
+
+
+@contextlib.contextmanager
+def tab(browser, url):
+    """In a profile of its own, as another person's would be."""
+    with browser.new_context(viewport={"width": 1400, "height": 1100}) as context:
+        page = context.new_page()
+        page.requested = []
+        page.on("request", lambda request: page.requested.append(request.url))
+        page.goto(url)
+        yield page
+
+
+def finished(page, text, charts=0):
+    """Wait for this text on a page that has stopped running, with no error on it."""
+    expect(page.get_by_text(text).first).to_be_visible()
+    expect(page.locator("[data-test-script-state=notRunning]")).to_be_visible()
+    if charts:
+        expect(page.locator(CHARTS)).to_have_count(charts)
+    assert page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count() == 0
+
+
+def type_into(page, label, text):
+    field = page.get_by_label(label, exact=True).and_(page.locator("input"))
+    field.fill(text)
+    field.press("Enter")
+
+
+def first_table(page):
+    return page.locator("[data-testid=stMain] table").filter(has_text="Fraction").first.inner_text()
+
+
+def plotted(page):
+    return page.eval_on_selector_all(CHARTS, "charts => charts.map(c => JSON.stringify(c.data))")

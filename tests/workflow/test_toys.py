@@ -1,0 +1,83 @@
+import contextlib
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import flavormix_core as fm
+from flavormix_core.workflow.toys import toy_runs
+from tests.support.processes import (
+    FLAVORMIX,
+    descendants,
+    environment,
+    eventually,
+    flavormix_json,
+    free_port,
+)
+
+STUDY = ("toys", "--events", "100", "--bins", "10", "--prior", "gp", "--seed", "3")
+RUN = fm.Run(
+    source=fm.Simulation(events=100), binning=fm.Binning(bins=10), prior=fm.Prior(name="gp"), seed=3
+)
+DASK = str(Path(sys.executable).with_name("dask"))
+
+
+@pytest.fixture(scope="module")
+def local():
+    return flavormix_json(*STUDY, "--count", "16")
+
+
+def test_a_study_grows_from_its_cached_toys_and_each_is_an_ordinary_fit(
+    local, monkeypatch, events_csv
+):
+    with monkeypatch.context() as patch:
+        patch.setenv("FLAVORMIX_MODELS", str(events_csv / "none"))  # any fit would now fail
+        assert fm.toys(RUN, 16).to_json() == local
+    grown = fm.toys(RUN, 17)
+    assert grown.toys[:16] == fm.toys(RUN, 16).toys
+    assert grown.toys[16].fit == tuple(fm.execute(toy_runs(RUN, 17)[16]).fractions.values())
+
+
+def test_toys_that_fail_are_counted(monkeypatch):
+    monkeypatch.setenv("FLAVORMIX_TIME_LIMIT", "0.001")
+    summary = fm.toys(RUN, 2, use_cache=False).to_json()
+    assert (summary["count"], summary["failed"]) == (2, 2)
+    assert "time limit" in summary["failures"][0]["reason"]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(local, tmp_path):
+    port = free_port()
+    address, settings = (
+        f"tcp://127.0.0.1:{port}",
+        environment(FLAVORMIX_CACHE=tmp_path, TMPDIR=tmp_path),
+    )
+    quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with contextlib.ExitStack() as stack:
+
+        def start(*command):
+            process = stack.enter_context(
+                subprocess.Popen(
+                    command, env=settings, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+                )
+            )
+            stack.callback(process.kill)
+            return process
+
+        start(DASK, "scheduler", "--port", str(port), *quiet)
+        workers = [
+            start(DASK, "worker", address, "--nthreads", "1", "--no-nanny", *quiet)
+            for _ in range(2)
+        ]
+        study = start(FLAVORMIX, *STUDY, "--count", "16", "--scheduler", address, "--json")
+        eventually(
+            lambda: (
+                (tmp_path / "results").exists()
+                and all(descendants(w.pid, "mixture") for w in workers)
+            ),
+            90,
+        )
+        workers[0].kill()
+        assert study.poll() is None
+        assert json.loads(study.communicate(timeout=120)[0]) == local
