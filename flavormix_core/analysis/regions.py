@@ -1,4 +1,4 @@
-"""The posterior density of three fractions: credible regions, and its height at the truth."""
+"""The posterior density of the fractions: credible regions, and its height at the truth."""
 
 import math
 from dataclasses import dataclass
@@ -6,75 +6,73 @@ from dataclasses import dataclass
 import numpy as np
 
 from flavormix_core.basics import Floats
+from flavormix_core.data.curves import normalised
 
-CELLS = 48
-KERNEL_DRAWS = 1500
+GRID = np.linspace(-6, 6, 97)  # in standard deviations
+MOST_KERNELS = 2000
 
 
 @dataclass(frozen=True)
 class Smoother:
-    """Kernel density in log-ratio coordinates, so that no mass leaks over an edge."""
+    """A kernel density of whitened draws, mirrored at each edge so that no mass leaks out."""
 
-    centre: Floats
-    root: Floats  # of the covariance
-    kernels: Floats  # whitened draws
+    centre: Floats  # of all the fractions
+    axes: Floats  # (free fractions, fractions): a whitened step, in fractions
+    kernels: Floats  # (mirrors, draws, free fractions)
     width: float
 
     @classmethod
-    def of(cls, fractions: Floats) -> "Smoother":
-        ratios = _log_ratios(fractions[:: max(len(fractions) // KERNEL_DRAWS, 1)])
-        centre, root = ratios.mean(axis=0), np.linalg.cholesky(np.atleast_2d(np.cov(ratios.T)))
-        width = 1.1 * len(ratios) ** (-1 / (ratios.shape[1] + 4))
+    def of(cls, fractions: Floats, broadening: float = 1.0) -> "Smoother":
+        centre, free = fractions.mean(axis=0), fractions.shape[1] - 1
+        root = np.linalg.cholesky(np.atleast_2d(np.cov(fractions[:, :-1].T)))
+        axes = np.c_[root.T, -root.sum(axis=0)]
+        width = broadening * len(fractions) ** (-1 / (free + 4))
         # Shrinking the draws keeps the smoothed density as wide as the posterior.
-        kernels = np.linalg.solve(root, (ratios - centre).T).T * math.sqrt(1 - width**2)
-        return cls(centre, root, kernels, width)
-
-    def on_grid(self, axis: Floats) -> tuple[Floats, Floats]:
-        """Fractions at the nodes of a whitened grid, and each node's probability mass."""
-        along = np.exp(-0.5 * ((axis[:, None, None] - self.kernels) / self.width) ** 2)
-        mass = along[..., 1] @ along[..., 0].T
-        return self.fractions(np.stack(np.meshgrid(axis, axis), axis=-1)), mass / mass.sum()
+        whitened = np.linalg.solve(root, (fractions - centre)[:, :-1].T).T * math.sqrt(1 - width**2)
+        heights = centre + whitened @ axes
+        mirrored = whitened - 2 * heights.T[..., None] * (axes / np.sum(axes**2, axis=0)).T[:, None]
+        return cls(centre, axes, np.concatenate([whitened[None], mirrored]), width)
 
     def fractions(self, whitened: Floats) -> Floats:
-        odds = np.exp(self.centre + whitened @ self.root.T)
-        odds = np.concatenate([odds, np.ones((*odds.shape[:-1], 1))], axis=-1)
-        return odds / odds.sum(axis=-1, keepdims=True)
+        return self.centre + whitened @ self.axes
 
+    def density(self, fractions: Floats) -> float:
+        point = np.linalg.solve(self.axes[:, :-1].T, (fractions - self.centre)[:-1])
+        heights = np.exp(-0.5 * np.sum(((self.kernels - point) / self.width) ** 2, axis=-1))
+        volume = np.linalg.det(self.axes[:, :-1]) * (2 * np.pi * self.width**2) ** (len(point) / 2)
+        return float(heights.sum(axis=0).mean() / volume)
 
-def _log_ratios(fractions: Floats) -> Floats:
-    return np.log(fractions[..., :-1] / fractions[..., -1:])
+    def on_grid(self) -> Floats:
+        """For three fractions: unnormalised, at the nodes (second axis, first axis)."""
+        kernels = self.kernels[np.abs(self.kernels).max(axis=-1) < GRID[-1] + 1]
+        along = np.exp(-0.5 * ((GRID[:, None, None] - kernels) / self.width) ** 2)
+        return along[..., 1] @ along[..., 0].T
 
 
 def credible_regions(fractions: Floats) -> dict[float, list[Floats]]:
     """Outlines (points, 3) of the densest regions that hold 95% and 68% of the posterior."""
     import contourpy
 
-    smoother = Smoother.of(fractions)
-    axis = np.linspace(-6, 6, 2 * CELLS)
-    nodes, mass = smoother.on_grid(axis)
-    density = np.pad(
-        (mass / nodes.prod(axis=-1))[1:-1, 1:-1], 1
-    )  # the zero rim closes each outline
-    densest_first = np.argsort(-density, axis=None)
-    held = np.cumsum(mass.ravel()[densest_first])
-    contours = contourpy.contour_generator(axis, axis, density)
-    regions = {}
-    for level in (0.95, 0.68):
-        height = density.ravel()[densest_first[np.searchsorted(held, level)]]
-        regions[level] = [smoother.fractions(np.asarray(line)) for line in contours.lines(height)]
-    return regions
+    smoother = Smoother.of(fractions[:: len(fractions) // MOST_KERNELS + 1], broadening=1.15)
+    nodes = smoother.fractions(np.stack(np.meshgrid(GRID, GRID), axis=-1))
+    cells_inside = (nodes / np.linalg.norm(smoother.axes, axis=0)).min(axis=-1) / (
+        GRID[1] - GRID[0]
+    )
+    density = smoother.on_grid()
+    # Outlines close just beyond an edge, and are then pressed onto it.
+    closed = np.pad((density * (cells_inside > -1.5))[1:-1, 1:-1], 1)
+    contours = contourpy.contour_generator(GRID, GRID, closed)
+    densest_first = -np.sort(-density[cells_inside > 0])
+    held = np.cumsum(densest_first) / densest_first.sum()
+    return {
+        level: [
+            normalised(smoother.fractions(np.asarray(line)).clip(0))
+            for line in contours.lines(densest_first[np.searchsorted(held, level)])
+        ]
+        for level in (0.95, 0.68)
+    }
 
 
 def density_ratio(fractions: Floats, truth: Floats) -> float:
-    """Posterior over prior density at the truth, from kernels mirrored at the simplex's edges."""
-    free = fractions.shape[1] - 1
-    kernel = np.atleast_2d(np.cov(fractions[:, :-1].T)) * len(fractions) ** (-2 / (free + 4))
-    precision = np.linalg.inv(kernel)
-    # Mirroring the point in the kernel's own metric is the same as mirroring every draw.
-    normals = np.vstack([np.eye(free), -np.ones(free)])
-    across = normals @ kernel / np.sum(normals @ kernel * normals, axis=1, keepdims=True)
-    point = truth / truth.sum()
-    images = np.vstack([point[:-1], point[:-1] - 2 * point[:, None] * across])
-    offsets = fractions[:, None, :-1] - images
-    heights = np.exp(-0.5 * np.sum(offsets @ precision * offsets, axis=-1)).sum(axis=1)
-    return float(heights.mean() / np.sqrt(np.linalg.det(2 * np.pi * kernel)) / math.factorial(free))
+    """Posterior over prior density at the truth. The flat prior's is (classes - 1)!."""
+    return Smoother.of(fractions).density(normalised(truth)) / math.factorial(len(truth) - 1)

@@ -20,6 +20,8 @@ USUAL_ACCEPTANCE = 0.9
 CAREFUL_ACCEPTANCES = (0.85, 0.95, 0.99, 0.997)
 # Fewer effective draws per draw than this, and a better metric is cheaper than more draws.
 POOR_EFFICIENCY = 0.04
+# Chains with this share of divergent draws have hardly moved, and say nothing about the metric.
+STUCK = 0.5
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,15 @@ def _diagnose(target: Target, chains: Chains, rounds: int) -> Diagnostics:
 
 def _retuned(plan: Plan, chains: Chains) -> Plan:
     """A metric from the draws, with their noisy correlations shrunk toward the old metric's."""
+    acceptance = plan.acceptance or USUAL_ACCEPTANCE
+    if chains.divergent.mean() > STUCK:
+        return replace(plan, step_size=chains.step_size / 10, acceptance=acceptance)
     size = chains.points.shape[-1]
     spread = chains.points.reshape(-1, size)
     root = np.linalg.cholesky(plan.metric)
     whitened = np.cov(np.linalg.solve(root, spread.T))
     trust = len(spread) / (len(spread) + 2 * size)
     shrunk = trust * whitened + (1 - trust) * np.diag(np.diag(whitened) + 1e-3)
-    acceptance = plan.acceptance or USUAL_ACCEPTANCE
     return replace(
         plan, metric=root @ shrunk @ root.T, step_size=chains.step_size, acceptance=acceptance
     )
@@ -121,7 +125,8 @@ def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics) -> Plan | N
             max_depth=10,
             adapt_metric=full,
         )
-    if drawn >= MAX_DRAWS:
+    out_of_reach = not diagnostics.ess_bulk_min * MAX_DRAWS / drawn > MIN_ESS / 2
+    if drawn >= MAX_DRAWS or out_of_reach:
         return None
     # R-hat's excess over 1 falls like the inverse of the number of draws.
     shortfall = max(MIN_ESS / diagnostics.ess_bulk_min, (diagnostics.rhat_max - 1) / (MAX_RHAT - 1))

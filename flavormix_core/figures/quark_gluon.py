@@ -141,7 +141,7 @@ def scan_figure(trials: Sequence[Trial], metric: str, chosen: Trial | None) -> g
     values = np.array([METRICS[metric](trial) for trial in trials])
     digits = 1 if metric == "log KL" else 3
     texts = [
-        f"{v:.{digits}f}" if trial.eligible else f"({v:.{digits}f})"
+        f"{v:z.{digits}f}" if trial.eligible else f"({v:z.{digits}f})"
         for v, trial in zip(values, trials, strict=True)
     ]
     heatmap = {

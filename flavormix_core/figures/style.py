@@ -120,7 +120,7 @@ def key(name: str, dash: str | None) -> Trace:
 
 def axis(title: str, **extra: Any) -> dict[str, Any]:
     return {
-        "title": {"text": title, "standoff": 8},
+        "title": {"text": title, "standoff": 12},
         "gridcolor": GRID,
         "zeroline": False,
         "automargin": True,
@@ -143,7 +143,7 @@ def figure(traces: Iterable[Trace], height: int = 380, note: str = "", **layout:
     base = {
         "template": {},
         "height": height,
-        "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
+        "margin": {"l": 62, "r": 12, "t": 30, "b": 52},
         "legend": {
             "orientation": "h",
             "y": 1.02,

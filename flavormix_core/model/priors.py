@@ -15,7 +15,8 @@ PriorName = Literal["adaptive", "dirichlet", "gp", "unimodal", "point"]
 PRIOR_NAMES: tuple[PriorName, ...] = get_args(PriorName)
 
 # Of the adaptive prior; docs/method.md gives the reasons.
-GUIDE_FLOOR = 0.02
+GUIDE_FLOOR = 0.04
+BULK_POWER = BULK_OFFSET = 0.2
 EDGE_VARIANCE = 0.2
 SCALE_CORRELATION = 0.7
 NEGLIGIBLE_VARIANCE = 1e-6
@@ -27,7 +28,7 @@ class Prior(Settings):
     name: PriorName = "adaptive"
     scale_median: float = Field(default=0.3, ge=0.01, le=10)  # adaptive
     scale_spread: float = Field(default=1.5, ge=0.1, le=3)  # adaptive
-    length: float = Field(default=0.2, ge=0.02, le=2)  # adaptive, as a share of the range
+    length: float = Field(default=0.25, ge=0.02, le=2)  # adaptive, as a share of the range
     concentration: float = Field(default=50.0, ge=1, le=1e5)  # dirichlet
     gp_variance: float = Field(default=0.25, ge=1e-4, le=25)  # gp
     gp_length: float = Field(default=3.0, ge=0.1, le=100)  # gp, in bins
@@ -71,7 +72,8 @@ class Prior(Settings):
             scaled = np.sqrt(3) * distance / (self.length * n_bins)
             kernel = (1 + scaled) * np.exp(-scaled)  # Matern 3/2
             kernel[[0, -1], [0, -1]] += EDGE_VARIANCE
-            basis = for_each_flavor(_centred_basis(kernel))
+            freedom = (n_bins * guides + BULK_OFFSET) ** BULK_POWER
+            basis = np.stack([_centred_basis(kernel * np.outer(w, w), 0) for w in freedom])
             correlation = SCALE_CORRELATION + (1 - SCALE_CORRELATION) * np.eye(n_flavors)
             return curve_priors.LearnedScale(
                 np.log((1 - GUIDE_FLOOR) * guides + GUIDE_FLOOR / n_bins),
@@ -101,9 +103,10 @@ class Prior(Settings):
         )
 
 
-def _centred_basis(kernel: Floats) -> Floats:
+def _centred_basis(kernel: Floats, negligible: float = NEGLIGIBLE_VARIANCE) -> Floats:
     """Scaled eigenvectors, without the constant that the softmax ignores and those near zero."""
     centring = np.eye(len(kernel)) - 1 / len(kernel)
     variances, vectors = np.linalg.eigh(centring @ kernel @ centring)
-    kept = variances > NEGLIGIBLE_VARIANCE * variances[-1]
+    kept = variances > negligible * variances[-1]
+    kept[0] = False  # the constant
     return vectors[:, kept] * np.sqrt(variances[kept])

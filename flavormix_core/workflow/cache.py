@@ -23,7 +23,7 @@ class _BytesOnly(diskcache.Disk):  # type: ignore[misc]
     """diskcache would unpickle a row that says it is a pickle (CVE-2025-69872)."""
 
     def fetch(self, mode: int, filename: str, value: Any, read: bool) -> Any:
-        if mode not in (diskcache.core.MODE_RAW, diskcache.core.MODE_BINARY):
+        if mode != diskcache.core.MODE_RAW:
             return None
         return super().fetch(mode, filename, value, read)
 
@@ -50,13 +50,14 @@ def _opened() -> Iterator[Any]:
         folder,
         timeout=5,
         disk=_BytesOnly,
+        disk_min_file_size=2**30,  # in SQLite, a write that fails leaves no half file behind
         size_limit=configuration().cache_mb * 2**20,
         eviction_policy="least-recently-used",
     ) as cache:
         yield cache
 
 
-_TROUBLE = (OSError, sqlite3.Error, diskcache.Timeout)
+_TROUBLE = (OSError, OverflowError, sqlite3.Error, diskcache.Timeout)
 
 
 def _preset_file(key: str) -> Path:

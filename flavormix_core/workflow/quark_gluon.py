@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from flavormix_core.analysis import tagging
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.verdict import judge, why_unusable
-from flavormix_core.basics import Floats, Settings
+from flavormix_core.basics import Floats, Ints, Settings
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.guides import smooth
 from flavormix_core.data.multiplicities import (
@@ -23,10 +23,9 @@ from flavormix_core.data.multiplicities import (
 from flavormix_core.data.patterns import Patterns
 from flavormix_core.data.simulation import Seed
 from flavormix_core.engine.effort import Effort
-from flavormix_core.engine.poisson_fit import fit_poisson
 from flavormix_core.errors import InputError
-from flavormix_core.model.poisson import PARAMETERS, best_fit
-from flavormix_core.model.posterior import Problem
+from flavormix_core.model.poisson import PARAMETERS, BestFit, best_fit
+from flavormix_core.model.posterior import Diagnostics, Problem
 from flavormix_core.model.priors import Prior
 from flavormix_core.workflow.execute import solve
 from flavormix_core.workflow.tables import as_text, span
@@ -156,6 +155,13 @@ def _load(run: QuarkGluonRun) -> tuple[Multiplicities, Multiplicities | None]:
     return counts, guide
 
 
+def _sample(jets: Ints, best: BestFit, seed: int, effort: Effort) -> tuple[Floats, Diagnostics]:
+    # Imported here, so that the server's own process never loads CmdStanPy.
+    from flavormix_core.engine.poisson_fit import fit_poisson
+
+    return fit_poisson(jets, best, seed, effort)
+
+
 def run_quark_gluon(run: QuarkGluonRun, use_cache: bool, effort: Effort) -> QuarkGluonResult:
     counts, guide = _load(run)
     fraction, warnings = None, [NO_FRACTION]
@@ -167,7 +173,7 @@ def run_quark_gluon(run: QuarkGluonRun, use_cache: bool, effort: Effort) -> Quar
             counts, None, None, None, {}, fraction, (INSEPARABLE, *(warnings if guide else ()))
         )
 
-    draws, diagnostics = fit_poisson(counts.jets, best, run.seed, effort)
+    draws, diagnostics = _sample(counts.jets, best, run.seed, effort)
     if not diagnostics.converged:
         return QuarkGluonResult(
             counts, None, None, None, {}, fraction, (why_unusable(diagnostics), *warnings)
@@ -193,7 +199,7 @@ def _held_out_taggers(
     best = best_fit(training.jets)
     taggers = {"Best fit": tagging.score_tagger(best.parameters[None], held_out)}
     if best.separable:
-        draws, diagnostics = fit_poisson(training.jets, best, seed, effort)
+        draws, diagnostics = _sample(training.jets, best, seed, effort)
         if diagnostics.converged:
             taggers["Posterior average"] = tagging.score_tagger(draws, held_out)
     return taggers

@@ -36,11 +36,12 @@ def signal_of(summary):
     return summary["fractions"]["bbbb"]["mean"]
 
 
-@pytest.mark.parametrize("damaged", ["*.val", "cache.db"])
-def test_a_corrupt_cache_gives_the_right_result(events_csv, tmp_path, expected, damaged):
+@pytest.mark.parametrize("place", [0, 0.5], ids=["the database", "an entry"])
+def test_a_corrupt_cache_gives_the_right_result(events_csv, tmp_path, expected, place):
     flavormix_json("fit", events_csv, *QUICK, FLAVORMIX_CACHE=tmp_path)
-    (file,) = tmp_path.rglob(damaged)
+    file = tmp_path / "results/cache.db"
     with file.open("r+b") as stored:
+        stored.seek(int(place * file.stat().st_size) + 10)
         stored.write(b"damage" * 50)
     again = flavormix_json("fit", events_csv, *QUICK, FLAVORMIX_CACHE=tmp_path)
     assert (signal_of(again), again["cached"]) == (expected, False)
@@ -75,7 +76,7 @@ def test_a_full_cache_gives_the_right_result(events_csv, tmp_path, expected):
     )
     assert f"{expected:.3f}" in done.stdout
     assert "could not be cached" in done.stderr
-    assert not list(tmp_path.rglob("*.val"))
+    assert sum(file.stat().st_size for file in tmp_path.glob("results/*")) < 100_000
 
 
 def test_models_that_cannot_be_built_give_one_message(events_csv):

@@ -138,4 +138,5 @@ def test_the_cache_stays_within_its_size(tmp_path, monkeypatch):
     monkeypatch.setenv("FLAVORMIX_CACHE_MB", "2")
     for key in range(30):
         cache.write(str(key), bytes(300_000))
-    assert sum(file.stat().st_size for file in tmp_path.rglob("*.val")) < 2 * 2**20
+    assert sum(file.stat().st_size for file in tmp_path.glob("results/*")) < 2 * 2**20
+    assert cache.read("0") is None

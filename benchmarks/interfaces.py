@@ -1,0 +1,262 @@
+"""Each feature through each interface: `python -m benchmarks.interfaces [SECTION ...]`."""
+
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+import flavormix_core as fm
+from benchmarks.timing import default_fit, fit_seconds, median_time, report, timed, with_empty_cache
+from flavormix_core.analysis.tagging import scan
+from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.links import to_query
+from flavormix_core.workflow.presets import USUAL_CLASSES
+from flavormix_core.workflow.run import file_run
+from flavormix_core.workflow.toys import toy_runs
+from tests.support.browser import chromium, finished, tab, type_into
+from tests.support.processes import FLAVORMIX, flavormix, flavormix_json, server
+from tests.support.visitors import visitor
+
+# Resolves once the script has ended and every chart has been drawn from its latest data.
+WATCH_CHARTS = """() => {
+  const charts = () => [...document.querySelectorAll('.js-plotly-plot')];
+  const state = () =>
+    charts().map(chart => JSON.stringify(chart.data?.at(1)?.y ?? chart.data?.at(1)?.a));
+  const before = state();
+  window.redrawn = new Promise(resolve => {
+    let pressed;
+    for (const kind of ['keydown', 'click'])
+      addEventListener(kind, () => pressed = performance.now(), true);
+    const timer = setInterval(() => {
+      const now = state();
+      if (pressed && now.length && now.every((s, i) => s !== before[i])
+          && document.querySelector('[data-test-script-state=notRunning]')) {
+        clearInterval(timer);
+        requestAnimationFrame(() => resolve((performance.now() - pressed) / 1000));
+      }
+    }, 25);
+  });
+}"""
+
+
+def scratch(name):
+    return Path(os.environ["FLAVORMIX_CACHE"], name)
+
+
+def peak_megabytes(*command):
+    """Of the largest process that the command runs."""
+    code = (
+        "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], capture_output=True, "
+        "check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss // 1024)"
+    )
+    return int(subprocess.check_output([sys.executable, "-c", code, *map(str, command)]))
+
+
+def simulated(classes="cccc,ccbb,bbbb", events=500, bins=24):
+    shares = np.arange(classes.count(",") + 1, 0, -1.0)
+    source = fm.Simulation(events=events, fractions=(shares / shares.sum()).tolist())
+    return fm.Run(source=source, classes=classes, binning=fm.Binning(bins=bins), guide_error=0.5)
+
+
+def sizes():
+    unit = default_fit()
+    for prior in ("gp", "dirichlet", "unimodal"):
+        report(
+            prior,
+            fit_seconds(fm.Run().with_prior(prior), range(200, 205)),
+            unit,
+            "default",
+            "8" * (prior == "unimodal"),
+        )
+    cases = {
+        f"{jets} jets": simulated(classes)
+        for jets, classes in enumerate(USUAL_CLASSES, 1)
+        if jets != 4
+    }
+    cases["3 flavors, 6 classes"] = simulated("llll,ccll,bbll,cccc,ccbb,bbbb")
+    cases |= {f"{bins} bins": simulated(bins=bins) for bins in (12, 48, 100)}
+    cases |= {f"N = {events:,}": fm.Run().simulating(events=events) for events in (100, 10_000)}
+    cases["1 jet, N = 1,000,000"] = simulated("c,b", 10**6)
+    cases["6 jets, N = 10,000"] = simulated(USUAL_CLASSES[5], 10_000)
+    for name, run in cases.items():
+        result = fm.execute(run.with_seed(300), use_cache=False)
+        report(
+            name + " (unconverged)" * (not result.converged),
+            result.posterior.seconds,
+            unit,
+            "default",
+        )
+    report(
+        "N = 1,000,000",
+        fit_seconds(fm.Run().simulating(events=10**6), range(300, 303)),
+        unit,
+        "default",
+        "25",
+    )
+
+
+def commands():
+    unit = median_time(lambda: subprocess.run([sys.executable, "-c", "import pandas"]), 9)
+    report("import pandas", unit, unit, "import")
+    report("--help", median_time(lambda: flavormix("--help")), unit, "import", "0.5")
+    for events in (500, 10**6):
+        path = scratch(f"{events}.csv")
+        report(
+            f"simulate, N = {events:,}",
+            timed(lambda: flavormix("simulate", "--events", events, "--out", path))[0],
+            unit,
+            "import",
+        )
+        seconds, summary = timed(lambda: flavormix_json("fit", path))
+        report(
+            f"fit, beyond its `seconds`, N = {events:,}",
+            seconds - summary["seconds"],
+            unit,
+            "import",
+            "4",
+        )
+        report(
+            f"cached fit, N = {events:,}",
+            median_time(lambda: flavormix("fit", path)),
+            unit,
+            "import",
+            "2",
+        )
+    print(
+        f"| memory of fit, N = 1,000,000 | {peak_megabytes(FLAVORMIX, 'fit', path, '--no-cache')} "
+        "MB | | 1 GB |"
+    )
+    report("quark-gluon", median_time(lambda: flavormix("quark-gluon"), 3), unit, "import")
+
+
+def reading():
+    path = scratch("events.parquet")
+    rng = np.random.default_rng(0)
+    pd.concat(
+        [fm.simulate(10**6, seed=seed).filter(like="score") for seed in range(10)]
+    ).to_parquet(path, index=False)
+    integers = rng.integers(2**40, size=10**7)
+    unit = median_time(lambda: (pq.read_table(path), np.sort(integers)))
+    report(
+        "reading and binning 10 million events",
+        median_time(lambda: prepare(file_run(path))),
+        unit,
+        "(pyarrow + sort)",
+        "3",
+    )
+    print(f"| its memory | {peak_megabytes(FLAVORMIX, 'fit', path, '--forecast')} MB | | 2 GB |")
+    result = fm.execute(fm.Run().simulating(events=10**6))
+    report(
+        "probabilities of a million events",
+        timed(result.event_probabilities)[0],
+        result.posterior.seconds,
+        "their fit",
+        "1",
+    )
+    report(
+        "saving their bundle",
+        timed(lambda: result.save(scratch("run.zip")))[0],
+        result.posterior.seconds,
+        "their fit",
+    )
+
+
+def studies(count=200):
+    unit = default_fit()
+    fm.quark_gluon()
+    for jets in (10**4, 10**8):
+        report(
+            f"Poisson fit, {jets:,} jets",
+            median_time(lambda: fm.quark_gluon(fm.PoissonJets(jets=jets))),
+            unit,
+            "default",
+        )
+    report("5 by 5 scan", median_time(lambda: scan(fm.ShippedJets(), 1)), unit, "default", "2")
+    run = fm.Run(seed=400)
+    singles, _ = timed(lambda: [fm.execute(each, use_cache=False) for each in toy_runs(run, count)])
+    report(
+        f"{count} toys",
+        timed(lambda: fm.toys(run, count, use_cache=False))[0],
+        singles,
+        "as many single fits",
+        "1.1",
+    )
+
+
+def pages():
+    unit, run = default_fit(), fm.Run().with_seed(500)
+    with server() as running, chromium() as browser:
+        with tab(browser, f"{running.url}/?{urlencode(to_query(run))}") as page:
+            finished(page, "500 events", 3)
+
+            def redraw_time(action, *arguments):
+                page.wait_for_timeout(700)
+                page.evaluate(WATCH_CHARTS)
+                action(*arguments)
+                return page.evaluate("window.redrawn")
+
+            def click(text):
+                page.get_by_text(text, exact=True).first.click()
+
+            counts = (510, 520, 530, 540, 550)
+            beyond = [
+                redraw_time(type_into, page, "Events, N", str(n))
+                - fm.execute(run.simulating(events=n)).posterior.seconds
+                for n in counts
+            ]
+            report(
+                "control to figures, beyond the fit",
+                statistics.median(beyond),
+                unit,
+                "default",
+                "1",
+            )
+            cached = [redraw_time(type_into, page, "Events, N", str(n)) for n in counts]
+            report("control to a cached result", statistics.median(cached), unit, "default", "0.5")
+            views = (
+                "Prior and posterior",
+                "Classifiers",
+                "Model checks",
+                "Diagnostics",
+                "Overview",
+            ) * 2
+            report(
+                "a tab",
+                statistics.median(redraw_time(click, view) for view in views),
+                unit,
+                "default",
+                "0.5",
+            )
+            switches = [
+                redraw_time(click, name) for name in ("Quark/gluon", "Your data", "Explore") * 3
+            ][3:]
+            report("a page switch", statistics.median(switches), unit, "default", "0.5")
+        with visitor(running) as guest:
+            report(
+                "of which the server, for a cached result",
+                median_time(lambda: guest.open(run=run)),
+                unit,
+                "default",
+            )
+            for events in (500, 10**6):
+                guest.open(run=run.simulating(events=events))
+                print(
+                    f"| sent to the browser, N = {events:,} | "
+                    f"{guest.open(run=run.simulating(events=events)).size // 1000} kB | | no "
+                    "growth |"
+                )
+
+
+SECTIONS = {each.__name__: each for each in (sizes, commands, reading, pages, studies)}
+
+if __name__ == "__main__":
+    with with_empty_cache():
+        print("| what | time | ratio | target |")
+        for section in sys.argv[1:] or SECTIONS:
+            SECTIONS[section]()

@@ -1,0 +1,141 @@
+"""The figures of docs/validation.md: `python -m benchmarks.validation [SECTION ...]`.
+
+Toys are cached, so an interrupted run resumes. None of these seeds or curves was tuned on.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+from scipy import stats
+
+import flavormix_core as fm
+from flavormix_core.data.patterns import count_patterns
+from flavormix_core.engine.mixture_fit import fit_mixture
+from flavormix_core.engine.processes import usable_cores
+from flavormix_core.model.priors import PRIOR_NAMES
+from flavormix_core.workflow.execute import prepare
+
+SEED = 2027
+TRUTHS = ((0.2, 0.5, 0.3), (0.3, 0.6, 0.1), (0.6, 0.25, 0.15), (0.33, 0.66, 0.01))
+BETAS = {
+    "c": fm.Curve(shape="beta", alpha=2, beta=6),
+    "b": fm.Curve(shape="beta", alpha=2.5, beta=1.5),
+}
+BIMODAL = {
+    "c": fm.Curve(shape="edited", heights=(0, 3, 1, 4, 2, 0.6, 0.3, 0.1, 0)),
+    "b": fm.Curve(shape="edited", heights=(0, 0.3, 1, 1, 4, 1.5, 2, 6, 0)),
+}
+FAR_GUIDES = {"c": fm.Curve(shift=-2, widen=0.7), "b": fm.Curve(shift=2, widen=0.7)}
+
+
+def study(label, count, fractions=TRUTHS[1], source=None, **settings):
+    run = fm.Run(source=fm.Simulation(fractions=fractions, **(source or {})), seed=SEED, **settings)
+    ensemble = fm.toys(run, count)
+    fit, templates, oracle = (ensemble.performance(2, m) for m in ("fit", "templates", "oracle"))
+    print(
+        f"| {label} | {count} | {fit.bias:+.4f} | {fit.rmse:.4f} | {fit.coverage68:.2f} "
+        f"| {fit.coverage95:.2f} | {templates.rmse:.4f} | {templates.coverage95:.2f} "
+        f"| {oracle.rmse:.4f} | {len(ensemble.failed)} | {ensemble.flagged} |",
+        flush=True,
+    )
+
+
+def header():
+    names = "case, toys, bias, RMS, 68%, 95%, templates RMS, their 95%, oracle RMS, failed, flagged"
+    print("|", " | ".join(names.split(", ")), "|")
+
+
+def coverage():
+    header()
+    for truth in TRUTHS:
+        study(truth, 200, truth)
+    for truth in TRUTHS[:2]:
+        study(f"{truth}, exact guides", 200, truth, guide_error=0)
+
+
+def checks():
+    header()
+    for correlation, count in ((0, 100), (0.15, 60), (0.3, 60)):
+        study(
+            f"correlation {correlation}", count, source={"events": 2000, "correlation": correlation}
+        )
+
+
+def large():
+    header()
+    for truth in TRUTHS[:2]:
+        study(f"{truth}, N = 50,000", 40, truth, {"events": 50_000})
+
+
+def varied():
+    header()
+    study("N = 100", 60, source={"events": 100})
+    study("48 bins", 60, binning=fm.Binning(bins=48))
+    study("12 bins, N = 5,000", 60, source={"events": 5000}, binning=fm.Binning(bins=12))
+    study("Beta curves", 60, source={"curves": BETAS})
+    study("bimodal curves", 60, source={"curves": BIMODAL})
+    study("far guides", 60, guides=FAR_GUIDES)
+
+
+def priors():
+    header()
+    for name, count in (("dirichlet", 100), ("gp", 100), ("unimodal", 30)):
+        study(name, count, prior=fm.Prior(name=name))
+
+
+def calibration_rank(name, seed):
+    """Draw a truth from the prior and events from it; return the truth's posterior quantiles."""
+    prior = fm.Prior(name=name, modes=(3, 8) if name == "point" else None)
+    _, problem = prepare(fm.Run(prior=prior, binning=fm.Binning(bins=10), seed=seed))
+    rng = np.random.default_rng([seed, 99])
+    fractions, (curves,) = rng.dirichlet(np.ones(3)), problem.prior_curves(1)
+    events = [
+        [rng.choice(10, p=curves["cb".index(flavor)]) for flavor in spelled]
+        for spelled in rng.choice(problem.classes.names, 60, p=fractions)
+    ]
+    patterns, _ = count_patterns(np.array(events).T, 10)
+    posterior = fit_mixture(replace(problem, patterns=patterns), fm.Effort(1))
+    below = [
+        posterior.fractions[:, 2] < fractions[2],
+        posterior.curves[:, 0, 3] < curves[0, 3],
+        posterior.curves[:, 1, 7] < curves[1, 7],
+    ]
+    return posterior.diagnostics.converged, *np.mean(below, axis=1)
+
+
+def calibration(count=100):
+    print("| prior | fits | failed | p: bbbb | p: a bin of c | p: a bin of b |")
+    with ProcessPoolExecutor(usable_cores()) as pool:
+        for name in PRIOR_NAMES:
+            converged, *ranks = np.array(
+                list(pool.map(calibration_rank, [name] * count, range(count)))
+            ).T
+            p_values = " | ".join(f"{stats.kstest(each, 'uniform').pvalue:.2f}" for each in ranks)
+            print(f"| {name} | {count} | {count - int(converged.sum())} | {p_values} |", flush=True)
+
+
+def poisson(count=200):
+    source = fm.PoissonJets(jets=5000, quark_weight=0.4)
+    fits = [fm.quark_gluon(source, seed=seed).posterior for seed in range(count)]
+    for name in ("quark_weight", "quark_rate", "gluon_rate"):
+        truth = getattr(source, name)
+        for level in ("interval68", "interval95"):
+            intervals = [getattr(fit[name], level) for fit in fits if fit]
+            print(name, level, sum(low < truth < high for low, high in intervals) / count)
+    for fraction in (0.3, 0.5, 0.7):
+        print(
+            fraction,
+            fm.quark_gluon(guide="other half", resample_to=fraction).quark_fraction.interval95,
+        )
+
+
+SECTIONS = {
+    each.__name__: each for each in (coverage, checks, large, varied, calibration, poisson, priors)
+}
+
+if __name__ == "__main__":
+    for section in sys.argv[1:] or SECTIONS:
+        print(f"\n{section}", flush=True)
+        SECTIONS[section]()
