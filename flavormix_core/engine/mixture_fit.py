@@ -22,8 +22,8 @@ from flavormix_core.model.posterior import MIN_BIN_SHARE, Posterior, Problem
 # adapting the step would only add noise. With sparse weights, the mode says little about the
 # metric.
 TUNING: dict[str, tuple[int, dict[str, Any]]] = {
-    "adaptive": (0, {"step_size": 0.24, "acceptance": None, "warmup": 15}),
-    "gp": (0, {"step_size": 0.45, "acceptance": None, "warmup": 15, "draws": 550}),
+    "adaptive": (0, {"step_size": 0.32, "acceptance": None, "warmup": 15}),
+    "gp": (0, {"step_size": 0.54, "acceptance": None, "warmup": 15, "draws": 550}),
     "dirichlet": (1, {}),
     "point": (1, {}),
     "unimodal": (2, {"acceptance": 0.7, "warmup": 30, "draws": 500}),

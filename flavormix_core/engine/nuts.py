@@ -31,7 +31,6 @@ class Plan:
     acceptance: float | None = 0.85  # None keeps the step size as it is
     warmup: int = 40
     draws: int = 450
-    adapt_metric: bool = False
     max_depth: int = 9
 
 
@@ -84,17 +83,14 @@ def run_chains(
     report: Callable[[float], None] | None,
 ) -> Chains:
     """Raises TimeoutError after `seconds`."""
-    # Any other split of the warm-up silently replaces the metric.
-    step_size_only = {
-        "adapt_init_phase": 0,
-        "adapt_metric_window": 0,
-        "adapt_step_size": plan.warmup,
-    }
     adaptation: dict[str, Any] = {"adapt_engaged": False}
     if plan.warmup and plan.acceptance:
+        # Only the step size: any other split of the warm-up silently replaces the metric.
         adaptation = {
             "adapt_delta": plan.acceptance,
-            **({} if plan.adapt_metric else step_size_only),
+            "adapt_init_phase": 0,
+            "adapt_metric_window": 0,
+            "adapt_step_size": plan.warmup,
         }
     try:
         with _ONE_AT_A_TIME, contextlib.ExitStack() as stack:
@@ -119,6 +115,7 @@ def run_chains(
                     show_progress=False,
                     show_console=report is not None,
                     refresh=25,
+                    sig_figs=6,
                     timeout=seconds,
                     **adaptation,
                 )

@@ -15,9 +15,10 @@ from flavormix_core.model.convergence import rhat_and_ess
 from flavormix_core.model.posterior import MAX_RHAT, MIN_ESS, Diagnostics
 
 MAX_ROUNDS = 9
-MAX_DRAWS = 8000  # of each chain
+RETUNED_ROUNDS = 3
+MAX_DRAWS = 10_000  # of each chain
 USUAL_ACCEPTANCE = 0.9
-CAREFUL_ACCEPTANCES = (0.85, 0.95, 0.99, 0.997)
+CAREFUL_ACCEPTANCES = (0.85, 0.95, 0.985, 0.995)
 # Fewer effective draws per draw than this, and a better metric is cheaper than more draws.
 POOR_EFFICIENCY = 0.04
 # Chains with this share of divergent draws have hardly moved, and say nothing about the metric.
@@ -101,30 +102,15 @@ def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics) -> Plan | N
     if diagnostics.converged or diagnostics.rounds == MAX_ROUNDS:
         return None
     drawn = diagnostics.draws // CHAINS
-    if diagnostics.diverged:
-        usual = plan.acceptance or USUAL_ACCEPTANCE
-        higher = min((a for a in CAREFUL_ACCEPTANCES if a > usual), default=usual)
-        return replace(
-            _retuned(plan, chains),
-            acceptance=higher,
-            warmup=100,
-            draws=600,
-            max_depth=10,
-            adapt_metric=False,
-        )
-    if (
-        not diagnostics.ess_bulk_min > POOR_EFFICIENCY * diagnostics.draws
-        and diagnostics.rounds < 4
-    ):
-        # The last of these falls back on Stan's own adaptation.
-        full = diagnostics.rounds == 3
-        return replace(
-            _retuned(plan, chains),
-            warmup=600 if full else 75,
-            draws=drawn + 300,
-            max_depth=10,
-            adapt_metric=full,
-        )
+    mixes_poorly = not diagnostics.ess_bulk_min > POOR_EFFICIENCY * diagnostics.draws
+    if diagnostics.diverged or (mixes_poorly and diagnostics.rounds <= RETUNED_ROUNDS):
+        fresh = replace(_retuned(plan, chains), warmup=60, draws=700, max_depth=10)
+        # Beside poor mixing, even a few divergences point to a stiff region where chains stick.
+        if diagnostics.divergences > diagnostics.draws / 1000:
+            usual = plan.acceptance or USUAL_ACCEPTANCE
+            higher = min((a for a in CAREFUL_ACCEPTANCES if a > usual), default=usual)
+            return replace(fresh, acceptance=higher)
+        return fresh
     out_of_reach = not diagnostics.ess_bulk_min * MAX_DRAWS / drawn > MIN_ESS / 2
     if drawn >= MAX_DRAWS or out_of_reach:
         return None
@@ -132,4 +118,4 @@ def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics) -> Plan | N
     shortfall = max(MIN_ESS / diagnostics.ess_bulk_min, (diagnostics.rhat_max - 1) / (MAX_RHAT - 1))
     growth = float(np.clip(np.nan_to_num(1.2 * shortfall, nan=3), 1.4, 3))
     more = min(int(drawn * growth), MAX_DRAWS) - drawn
-    return replace(plan, step_size=chains.step_size, warmup=0, draws=more, adapt_metric=False)
+    return replace(plan, step_size=chains.step_size, warmup=0, draws=more)

@@ -111,6 +111,9 @@ def _approximate_learned_scale(
         point = np.concatenate([gaussian.mean[:first], (shape / np.exp(change)[:, None]).ravel()])
 
     scale_covariance = np.linalg.inv(precision + np.diag(2 * np.sum(determined**2, axis=1)))
+    # Centre for a scale one deviation above its mode, since the large scales are the stiff ones.
+    growth = np.exp(2 * np.sqrt(np.diag(scale_covariance)))[:, None]
+    determined = growth * determined / (1 + (growth - 1) * determined)
     # How the mode moves with each log scale, in the partly centred coordinates.
     own = (np.eye(len(shape))[:, :, None] * shape).reshape(len(shape), -1).T
     drift = 2 * gaussian.covariance[:, first:] @ own
