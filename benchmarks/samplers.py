@@ -19,7 +19,7 @@ from numpyro.infer import MCMC, NUTS
 
 import flavormix_core as fm
 from flavormix_core.basics import no_progress
-from flavormix_core.engine.mixture_fit import fit_mixture
+from flavormix_core.engine.mixture_fit import best_approximation, fit_mixture
 from flavormix_core.engine.toolchain import find_or_fetch
 from flavormix_core.model.convergence import rhat_and_ess
 from flavormix_core.model.posterior import MIN_BIN_SHARE
@@ -41,7 +41,7 @@ def ours(problem):
 
 
 def with_numpyro(problem):
-    prior, patterns = problem.prior.build(problem.guides), problem.patterns
+    prior, patterns = best_approximation(problem)[0].prior, problem.patterns
 
     def model():
         fractions = numpyro.sample("fractions", dist.Dirichlet(jnp.ones(3)))

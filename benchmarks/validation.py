@@ -87,7 +87,7 @@ def priors():
 
 def calibration_rank(name, seed):
     """Draw a truth from the prior and events from it; return the truth's posterior quantiles."""
-    prior = fm.Prior(name=name, modes=(3, 8) if name == "point" else None)
+    prior = fm.Prior(name=name, modes=(3, 8) if name == "point" else None, floor=0.02)
     _, problem = prepare(fm.Run(prior=prior, binning=fm.Binning(bins=10), seed=seed))
     rng = np.random.default_rng([seed, 99])
     fractions, (curves,) = rng.dirichlet(np.ones(3)), problem.prior_curves(1)

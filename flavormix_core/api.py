@@ -1,10 +1,11 @@
 """The Python interface: `import flavormix_core as fm`."""
 
+import contextlib
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from flavormix_core.analysis.ensemble import Ensemble
 from flavormix_core.analysis.estimates import Estimate
@@ -69,24 +70,44 @@ def simulate(
     return run.simulation.table(run.class_list)
 
 
-def fit(events: "str | Path | pd.DataFrame", *, use_cache: bool = True, **options: Any) -> Result:
-    """Fit a file or a table. The options are those of `flavormix fit`, with `_` for `-`."""
-    if isinstance(events, str | Path):
-        return execute(file_run(events, **options), use_cache=use_cache)
-    # A table takes the same path as a file, so both get the same checks.
+Table: TypeAlias = "str | Path | pd.DataFrame"
+
+
+@contextlib.contextmanager
+def _as_file(table: "Table | None") -> Iterator[str | None]:
+    """A pandas table takes the same path as a file, so both get the same checks."""
+    if table is None or isinstance(table, str | Path):
+        yield None if table is None else str(table)
+        return
     with tempfile.TemporaryDirectory(prefix="flavormix-") as folder:
         path = Path(folder, "table.parquet")
         try:
-            events.to_parquet(path, index=False)
+            table.to_parquet(path, index=False)
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(
                 "Give a path, or a pandas table with distinct names and one type in each column."
             ) from error
-        return fit(path, use_cache=use_cache, **options)
+        yield str(path)
+
+
+def fit(
+    events: Table,
+    *,
+    guide: "Table | None" = None,
+    variations: bool = False,
+    use_cache: bool = True,
+    **options: Any,
+) -> Result:
+    """Fit a file or a pandas table. The options are those of `flavormix fit`, with `_` for `-`."""
+    with _as_file(events) as path, _as_file(guide) as guide_path:
+        result = execute(file_run(str(path), guide=guide_path, **options), use_cache=use_cache)
+        if variations and result.converged:
+            result = with_variations(result, use_cache)
+    return result if isinstance(events, str | Path) else replace(result, row_labels=events.index)
 
 
 def with_variations(result: Result, use_cache: bool = True, effort: Effort | None = None) -> Result:
-    """The result of a file or a simulation, with its shifts under other priors and binnings."""
+    """With its shifts under other priors and binnings. It reads the events again."""
     runs = varied_runs(result).items()
     return replace(
         result, variations=tuple(vary(*each, use_cache, effort or Effort()) for each in runs)
@@ -112,8 +133,8 @@ def toys(
 
 
 def quark_gluon(
-    source: str | Path | ShippedJets | PoissonJets | None = None,
-    guide: str | Path | None = None,
+    source: "Table | ShippedJets | PoissonJets | None" = None,
+    guide: "Table | None" = None,
     *,
     effort: Effort | None = None,
     **settings: Any,
@@ -121,14 +142,16 @@ def quark_gluon(
     """Fit a table of `n_sd`, or the shipped jets. `guide` is a labelled table, or "other half"."""
     from flavormix_core.workflow.quark_gluon import QuarkGluonRun, run_quark_gluon
 
-    run = QuarkGluonRun(
-        source=CountFile(path=str(source))
-        if isinstance(source, str | Path)
-        else source or ShippedJets(),
-        guide=guide if guide in (None, "other half") else CountFile(path=str(guide)),
-        **settings,
+    made, table = (
+        (source, None) if isinstance(source, ShippedJets | PoissonJets) else (ShippedJets(), source)
     )
-    return run_quark_gluon(run, True, effort or Effort())
+    with _as_file(table) as path, _as_file(guide) as guide_path:
+        run = QuarkGluonRun(
+            source=made if path is None else CountFile(path=path),
+            guide=guide_path if guide_path in (None, "other half") else CountFile(path=guide_path),
+            **settings,
+        )
+        return run_quark_gluon(run, True, effort or Effort())
 
 
 def load(path: str | Path) -> Result:

@@ -79,7 +79,10 @@ def methods(run: Run) -> None:
                 )
 
     with status:
-        jobs = follow("compare", [fit_task(run.with_prior(prior)) for prior in PRIOR_NAMES], draw)
+        *first, point = (fit_task(run.with_prior(prior)) for prior in PRIOR_NAMES)
+        # The point fit comes afterwards, so that it finds its unimodal fit in the cache.
+        jobs = follow("compare", first, draw)
+        jobs = jobs + follow("compare point", [point])
     draw(jobs)
     report_failures(jobs)
 

@@ -33,7 +33,7 @@ SCAN_READINGS = (
     "Needs labels, and only judges the choice.",
     "Needs labels. It ignores where the fit puts the threshold, so it cannot choose a setting.",
 )
-FORM = Form("quark-gluon")
+FORM = Form("quark-gluon", kept=True)
 
 
 def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
@@ -110,7 +110,12 @@ def choose_run() -> QuarkGluonRun | None:
             "Uses the labels to set a known fraction.",
         )
         seed = st.number_input(
-            "Seed", 0, 2**32 - 1, 1, help="Picks the held-out jets, and the draws."
+            "Seed",
+            0,
+            2**32 - 1,
+            1,
+            help="Picks the held-out jets, and the draws.",
+            **FORM.identity("seed"),
         )
     if source is None:
         return None

@@ -19,6 +19,7 @@ DEFAULT_BINS = 24
 SURVEYED_SCORES = 200_000
 # Scores with this few distinct values, such as working-point numbers, get one bin each.
 MOST_DISCRETE_VALUES = 16
+NINES = (99, 999, 9999, 99999)
 CACHED_BLOCK = 2**15
 
 
@@ -73,8 +74,13 @@ class Binning(Settings):
                 f"The logit needs scores between 0 and 1, but these run from {low:g} to {high:g}. "
                 "Set the transform to none."
             )
-        # A range or edges inside [0, 1] speak of the probability itself.
-        given_in_logit = not given or given[0] < 0 or given[-1] > 1
+        # Working points, or a range of about 0 to 1, speak of the probability itself.
+        inner = given[1:-1] if given else ()
+        given_in_logit = not given or not (
+            (min(inner) >= 0 and max(inner) <= 1 and any(inner))
+            if inner
+            else (given[0] >= -1 and given[-1] <= 1.5)
+        )
         automatic = probabilities and has_interior and given_in_logit
         return self.transform == "logit" or (self.transform == "auto" and automatic)
 
@@ -154,7 +160,7 @@ def logit(probabilities: Floats) -> Floats:
 
 
 def find_markers(scores: Floats) -> tuple[float, ...]:
-    """Negative whole numbers that mean "no score": below all real scores, or a spike."""
+    """Values that mean "no score"; docs/own-data.md gives the rules."""
     values, counts = np.unique(scores[np.isfinite(scores)], return_counts=True)
     whole = values == np.round(values)
     suspect = whole & (values < 0)
@@ -166,14 +172,19 @@ def find_markers(scores: Floats) -> tuple[float, ...]:
     nearby = [counts[~suspect & (np.abs(values - v) < 1)].max(initial=0) for v in values[suspect]]
     spike = np.zeros(len(values), bool)
     spike[suspect] = counts[suspect] >= 5 * np.maximum(nearby, 1)
-    return tuple(values[suspect & (below | spike)].tolist())
+    low, high = robust_range(values[~suspect])
+    repeated_outlier = (counts >= 3) & (
+        (values < 2 * low - high) | np.isin(values, NINES) & (values > 2 * high - low)
+    )
+    return tuple(values[suspect & (below | spike) | repeated_outlier].tolist())
 
 
 def robust_range(scores: Floats) -> tuple[float, float]:
     """The span of the scores without outliers, and without their thinnest tails."""
-    ordered = np.sort(scores)
-    skipped = min(max(2, len(ordered) // 100), len(ordered) // 4)
-    low, high = ordered[skipped], ordered[-1 - skipped]
+    # Each value counts once in the fence, so a marker in many jets is still an outlier.
+    ordered, distinct = np.sort(scores), np.unique(scores)
+    skipped = min(max(2, len(distinct) // 100), len(distinct) // 4)
+    low, high = distinct[skipped], distinct[-1 - skipped]
     margin = (high - low) / 2 or np.inf
     inliers = ordered[(ordered >= low - margin) & (ordered <= high + margin)]
     tail = len(inliers) // 2000

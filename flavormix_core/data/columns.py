@@ -72,8 +72,15 @@ def _likely(table: Table, stem: str, patterns: tuple[str, ...]) -> list[str]:
     for pattern in patterns:
         if matches := [name for name in table.names if re.search(pattern, plain(name))]:
             # Flat columns of one family differ only in the jet's number.
-            family = re.sub(r"\d+", "", matches[0], count=1)
-            return [name for name in matches if re.sub(r"\d+", "", name, count=1) == family]
+            parts = re.split(r"(\d+)", matches[0])
+            families = (
+                re.escape("".join(parts[:i])) + r"\d+" + re.escape("".join(parts[i + 1 :]))
+                for i in reversed(range(1, len(parts), 2))
+            )
+            found_families = (
+                [n for n in matches if re.fullmatch(family, n)] for family in families
+            )
+            return max(found_families, key=len, default=matches[:1])
     return []
 
 

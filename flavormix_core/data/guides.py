@@ -19,6 +19,7 @@ STIFFNESSES = np.geomspace(0.1, 1e4, 11)
 # Heights that are not whole numbers carry no statistics; they are smoothed like this many jets.
 JETS_IN_A_DENSITY = 100_000
 OUTSIDE_RANGE_LIMIT = 0.5
+MOST_BINS_SPANNED = 3.5  # by a guide's bin with a fifth of its flavor; its inside would be invented
 
 
 def read_guides(
@@ -52,6 +53,20 @@ def read_guides(
                 f"or classes without {flavor}."
             )
     return np.array([smooth(histogram) for histogram in counts])
+
+
+def check_same_scale(guides: Floats, pooled: Floats) -> None:
+    """A guide of probabilities lies wholly inside the range of a discriminant, in a few bins."""
+
+    def width(heights: Floats) -> int:
+        return int(np.ptp(np.searchsorted(np.cumsum(normalised(heights)), (0.01, 0.99)))) + 1
+
+    if 4 * width(guides.sum(axis=0)) <= width(pooled):
+        raise InputError(
+            f"The guide fills {width(guides.sum(axis=0))} bins where the sample fills "
+            f"{width(pooled)}, so their scores are on different scales. Use a guide scored by the "
+            "same tagger."
+        )
 
 
 def _from_jets(source: EventFile, table: Table, classes: Classes, axis: Axis) -> Floats:
@@ -113,8 +128,17 @@ def _from_histograms(table: Table, classes: Classes, axis: Axis) -> Floats:
     # A histogram of a probability is on the raw scale, whatever scale the sample is binned in.
     is_raw = cells[0, 0] >= 0 and cells[len(position) - 1, -1] <= 1
     wanted = axis.raw_edges if is_raw else axis.edges
+    spanned = np.diff(np.interp(edges, wanted, np.arange(len(wanted))))
     counts = []
     for heights in cells[len(position) :]:
+        if (blurred := (spanned > MOST_BINS_SPANNED) & (heights > heights.sum() / 5)).any():
+            low, high = edges[blurred.argmax() :][:2]
+            raise InputError(
+                f"The guide {table.title} is too coarse: its well-filled bin from {low:g} to "
+                f"{high:g} covers {spanned[blurred][0]:.0f} of the sample's. Give a finer "
+                "histogram (for probabilities, of their logit), or fit in the guide's own bins "
+                "with --edges."
+            )
         below = np.concatenate([[0], np.cumsum(heights)])
         if np.ptp(np.interp(wanted[[0, -1]], edges, below)) < (1 - OUTSIDE_RANGE_LIMIT) * below[-1]:
             raise InputError(

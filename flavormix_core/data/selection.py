@@ -87,12 +87,12 @@ def _select(
     lengths = _jets_per_event(table, source, columns, chunk, jets)
     events, scores = len(chunk.rows), values(columns.scores)
     uncut = source.min_pt is None and source.max_eta is None
-    if (
-        lengths is None
-        and uncut
-        and len(scores) == jets
-        and not any(np.isnan(s).any() for s in scores)
-    ):
+    # A flat table pads a missing jet with an empty cell, or with a pT of zero or less.
+    # In a branch, NaN is a jet with no score.
+    present = [~np.isnan(score) for score in scores] if lengths is None else []
+    for is_there, pt in zip(present, values(columns.pt), strict=False):
+        is_there &= pt > 0
+    if uncut and len(present) == jets and all(is_there.all() for is_there in present):
         return _Selected(
             chunk.rows, scores, values(columns.flavors), values(columns.weight), [events] * 2
         )
@@ -101,10 +101,7 @@ def _select(
         return np.stack(values(names), axis=1).ravel()
 
     event_of_jet = np.repeat(np.arange(events), len(scores) if lengths is None else lengths)
-    # A flat table pads a missing jet with an empty cell; in a branch, NaN is a jet with no score.
-    passing = (
-        ~np.isnan(per_jet(columns.scores)) if lengths is None else np.ones(len(event_of_jet), bool)
-    )
+    passing = np.stack(present, axis=1).ravel() if present else np.ones(len(event_of_jet), bool)
 
     def enough() -> Bools:
         return np.bincount(event_of_jet[passing], minlength=events) >= (jets or 1)
@@ -179,12 +176,16 @@ def _flavor_index(label: object) -> int:
         code = abs(float(word))
     except ValueError:
         return FLAVORS.index(FLAVOR_WORDS[word]) if word in FLAVOR_WORDS else NOT_A_FLAVOR
-    return FLAVORS.index(FLAVOR_CODES.get(int(code), "l")) if code.is_integer() else NOT_A_FLAVOR
+    return (
+        FLAVORS.index(FLAVOR_CODES.get(int(code), "l"))
+        if code.is_integer() and code < 100
+        else NOT_A_FLAVOR
+    )
 
 
 def _flavor_indices(table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
     indices = np.full(len(labels), NOT_A_FLAVOR, np.uint8)
-    unread = np.ones(len(labels), bool)
+    unread, seen = np.ones(len(labels), bool), set()
     # There are few distinct labels, so this is faster than sorting them.
     while unread.any():
         first = int(unread.argmax())
@@ -196,4 +197,10 @@ def _flavor_indices(table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
             )
         same = labels == labels[first]
         indices[same], unread = index, unread & ~same
+        seen.add(str(labels[first]).removesuffix(".0"))
+    if seen == {"0", "1"}:
+        raise InputError(
+            f"The flavors of {table.title} are all 0 or 1, like flags. Use l, c and b, or the "
+            "codes 0, 4 and 5."
+        )
     return indices

@@ -42,7 +42,7 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
     started = time.perf_counter()
     effort.progress("Finding the mode", 0.0)
     labels = problem.labels
-    mixture, gaussian = _best_approximation(problem)
+    mixture, gaussian = best_approximation(problem)
     rng = np.random.default_rng([problem.seed, 3])
     starts = _dispersed_starts(mixture, gaussian, labels, rng)
 
@@ -63,15 +63,15 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
     return Posterior(fractions, curves, diagnostics, time.perf_counter() - started, modes)
 
 
-def _best_approximation(problem: Problem) -> tuple[Mixture, Gaussian]:
-    """A mode is local, so search from samples rich in the lightest and in the heaviest flavor."""
+def best_approximation(problem: Problem) -> tuple[Mixture, Gaussian]:
+    """A mode is local, so search from light jets with right guides, and heavy ones with wrong."""
     classes = problem.classes
     mixture = Mixture(classes, problem.patterns, problem.prior.build(problem.guides))
     heavy_share = classes.content[:, -1] / classes.jets
     found = []
-    for tilt in (-1.5, 1.5):
+    for tilt, scale in ((-1.5, 0.08), (1.5, 0.5)):
         weights = np.exp(tilt * heavy_share)
-        local, gaussian, evidence = approximate(mixture, weights / weights.sum())
+        local, gaussian, evidence = approximate(mixture, weights / weights.sum(), scale)
         in_order = bool(problem.labels.in_order(local.curves(gaussian.mean)))
         found.append((in_order, evidence, local, gaussian))
     return max(found, key=lambda candidate: candidate[:2])[2:]

@@ -5,6 +5,7 @@ Curves are (..., flavors, bins).
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -111,6 +112,8 @@ class LearnedScale(CurvePrior):
     log_scale_mean: Floats
     log_scale_covariance: Floats
     centring: Floats  # (flavors, coefficients), from 0 (non-centred) to 1 (centred)
+    baseline_at: Callable[[Floats], Floats]
+    """The baseline that suits an estimate of the log scales. It is settled before sampling."""
 
     def coefficients(self, x: Floats) -> Floats:
         shape, log_scale = self.split(x)

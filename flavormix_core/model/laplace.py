@@ -1,6 +1,7 @@
 """A Gaussian approximation of the posterior, which gives NUTS its starts and its metric.
 
-It only sets the sampler's pace: no result rests on it. Gauss-Newton steps in NumPy find the mode
+Beyond the sampler's pace, it sets only the adaptive prior's floor.
+ Gauss-Newton steps in NumPy find the mode
 in less time than Stan's optimiser takes to start.
 """
 
@@ -18,6 +19,7 @@ from flavormix_core.model.mixture import Mixture
 DIFFERENCE = 1e-3
 SMALLEST_CURVATURE = 0.1
 EVIDENCE_ROUNDS = 3
+WIDEST_LOG_SCALE = 0.6
 STEP_LENGTHS = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001])
 
 
@@ -27,13 +29,16 @@ class Gaussian:
     covariance: Floats
 
 
-def approximate(mixture: Mixture, fractions: Floats) -> tuple[Mixture, Gaussian, float]:
-    """The local approximation reached from these fractions, and its log evidence.
+def approximate(
+    mixture: Mixture, fractions: Floats, scale: float = 0.3
+) -> tuple[Mixture, Gaussian, float]:
+    """The local approximation reached from these fractions and this scale, and its log evidence.
 
-    The mixture that comes back has the same posterior, in the coordinates of the Gaussian.
+    The mixture that comes back is in the coordinates of the Gaussian, with its floor settled.
     """
     if isinstance(mixture.prior, LearnedScale):
-        return _approximate_learned_scale(mixture, mixture.prior, fractions)
+        log_scale = np.full(mixture.prior.shape[0], np.log(scale))
+        return _approximate_learned_scale(mixture, mixture.prior, fractions, log_scale)
     gaussian = _mode(mixture, mixture.start(fractions))
     return mixture, gaussian, _log_evidence(mixture, gaussian)
 
@@ -85,16 +90,16 @@ def _mode(mixture: Mixture, point: Floats) -> Gaussian:
 
 
 def _approximate_learned_scale(
-    mixture: Mixture, prior: LearnedScale, fractions: Floats
+    mixture: Mixture, prior: LearnedScale, fractions: Floats, log_scale: Floats
 ) -> tuple[Mixture, Gaussian, float]:
     """The joint mode misleads, so hold the scales fixed and update them by the evidence."""
     first = mixture.n_balance
     precision = np.linalg.inv(prior.log_scale_covariance)
-    log_scale = prior.log_scale_mean
     point = mixture.start(fractions)[: -len(log_scale)]
     for round_ in range(EVIDENCE_ROUNDS + 1):
         basis = prior.basis * np.exp(log_scale)[:, None, None]
-        fixed = replace(mixture, prior=GaussianProcess(prior.baseline, basis))
+        baseline = prior.baseline_at(log_scale)
+        fixed = replace(mixture, prior=GaussianProcess(baseline, basis))
         gaussian = _mode(fixed, point)
         shape = gaussian.mean[first:].reshape(prior.shape)
         # How far the data, rather than the prior, determine each coefficient.
@@ -102,27 +107,35 @@ def _approximate_learned_scale(
         offset = log_scale - prior.log_scale_mean
         if round_ == EVIDENCE_ROUNDS:
             break
-        # MacKay's rule, with the pull of the scale's own prior on the side that it favours.
-        pull = precision @ offset
-        up = np.sum(shape**2, axis=1) + np.maximum(-pull, 0) + 1
-        down = determined.sum(axis=1) + np.maximum(pull, 0) + 1
+        # The coefficients that would mimic the floor's rise with the log scale.
+        rise = (prior.baseline_at(log_scale + DIFFERENCE) - baseline) / DIFFERENCE
+        mimic = (np.linalg.pinv(basis) @ rise[..., None])[..., 0]
+        # MacKay's rule, with the pull of the floor and of the scale's prior on its own side.
+        pull = np.sum(mimic * shape, axis=1) - precision @ offset
+        up = np.sum(shape**2, axis=1) + np.maximum(pull, 0) + 1
+        down = determined.sum(axis=1) + np.maximum(-pull, 0) + 1
         change = 0.5 * np.log(up / down)
         log_scale = log_scale + change
         point = np.concatenate([gaussian.mean[:first], (shape / np.exp(change)[:, None]).ravel()])
 
     scale_covariance = np.linalg.inv(precision + np.diag(2 * np.sum(determined**2, axis=1)))
-    # Centre for a scale one deviation above its mode, since the large scales are the stiff ones.
-    growth = np.exp(2 * np.sqrt(np.diag(scale_covariance)))[:, None]
-    determined = growth * determined / (1 + (growth - 1) * determined)
-    # How the mode moves with each log scale, in the partly centred coordinates.
-    own = (np.eye(len(shape))[:, :, None] * shape).reshape(len(shape), -1).T
-    drift = 2 * gaussian.covariance[:, first:] @ own
-    drift[first:] -= (1 - determined).reshape(-1, 1) * own
-    drift = np.vstack([drift, np.eye(len(shape))])
+    # A Gaussian misses the wall that the data put at large scales, so step carefully in them.
+    shrink = np.minimum(WIDEST_LOG_SCALE / np.sqrt(np.diag(scale_covariance)), 1)
+    scale_covariance *= np.outer(shrink, shrink)
+    # How each coordinate's mode moves with each log scale.
+    drift = np.vstack([gaussian.covariance[:, first:] @ _by_flavor(2 * shape), np.eye(len(shape))])
+    drift[first : -len(shape)] -= _by_flavor((1 - determined) * shape)
     covariance = np.pad(gaussian.covariance, (0, len(shape))) + drift @ scale_covariance @ drift.T
-    centred = LearnedScale(prior.baseline, basis, -offset, prior.log_scale_covariance, determined)
+    centred = replace(
+        prior, baseline=baseline, basis=basis, log_scale_mean=-offset, centring=determined
+    )
     return (
         replace(mixture, prior=centred),
         Gaussian(np.pad(gaussian.mean, (0, len(log_scale))), covariance),
         _log_evidence(fixed, gaussian) - 0.5 * float(offset @ precision @ offset),
     )
+
+
+def _by_flavor(values: Floats) -> Floats:
+    """From (flavors, coefficients) to one column for each flavor, zero in the others' rows."""
+    return (np.eye(len(values))[:, :, None] * values).reshape(len(values), -1).T

@@ -1,5 +1,6 @@
 """The five priors: their settings, and how each is built from the guides."""
 
+from functools import partial
 from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
@@ -15,7 +16,7 @@ PriorName = Literal["adaptive", "dirichlet", "gp", "unimodal", "point"]
 PRIOR_NAMES: tuple[PriorName, ...] = get_args(PriorName)
 
 # Of the adaptive prior; docs/method.md gives the reasons.
-GUIDE_FLOOR = 0.04
+FULL_FLOOR, FLOOR_KNEE = 0.035, 0.3
 BULK_POWER = BULK_OFFSET = 0.2
 EDGE_VARIANCE = 0.2
 SCALE_CORRELATION = 0.7
@@ -29,6 +30,7 @@ class Prior(Settings):
     scale_median: float = Field(default=0.3, ge=0.01, le=10)  # adaptive
     scale_spread: float = Field(default=1.5, ge=0.1, le=3)  # adaptive
     length: float = Field(default=0.25, ge=0.02, le=2)  # adaptive, as a share of the range
+    floor: float | None = Field(default=None, ge=0, le=1)  # adaptive; None follows the scale
     concentration: float = Field(default=50.0, ge=1, le=1e5)  # dirichlet
     gp_variance: float = Field(default=0.25, ge=1e-4, le=25)  # gp
     gp_length: float = Field(default=3.0, ge=0.1, le=100)  # gp, in bins
@@ -58,6 +60,11 @@ class Prior(Settings):
                 f"each a bin from 1 to {n_bins}."
             )
 
+    def _floored(self, guides: Floats, log_scale: Floats) -> Floats:
+        """Log guides over a floor that fades with the scale, to spare a guide that is right."""
+        fading = FULL_FLOOR / (1 + (FLOOR_KNEE / np.exp(log_scale[:, None])) ** 3)
+        return np.log(guides + (fading if self.floor is None else self.floor) / guides.shape[1])
+
     def build(self, guides: Floats) -> CurvePrior:
         """Priors without guides take only their shape from `guides`, and where to start."""
         n_flavors, n_bins = guides.shape
@@ -75,12 +82,14 @@ class Prior(Settings):
             freedom = (n_bins * guides + BULK_OFFSET) ** BULK_POWER
             basis = np.stack([_centred_basis(kernel * np.outer(w, w), 0) for w in freedom])
             correlation = SCALE_CORRELATION + (1 - SCALE_CORRELATION) * np.eye(n_flavors)
+            log_median = np.full(n_flavors, np.log(self.scale_median))
             return curve_priors.LearnedScale(
-                np.log((1 - GUIDE_FLOOR) * guides + GUIDE_FLOOR / n_bins),
+                self._floored(guides, log_median),
                 basis,
-                np.full(n_flavors, np.log(self.scale_median)),
+                log_median,
                 self.scale_spread**2 * correlation,
                 np.zeros((n_flavors, basis.shape[-1])),
+                partial(self._floored, guides),
             )
         if self.name == "gp":
             kernel = self.gp_variance * np.exp(-((distance / self.gp_length) ** 2))

@@ -109,7 +109,9 @@ def event_suffix(result: Result) -> str:
 
 def event_table(result: Result) -> bytes:
     """The file of per-event class probabilities."""
-    return table_bytes(result.event_probabilities().round(6).reset_index(), event_suffix(result))
+    table = result.event_probabilities().round(6).reset_index(drop=True)
+    table.insert(0, "row", result.sample.rows)
+    return table_bytes(table, event_suffix(result))
 
 
 def load_bundle(file: str | Path | IO[bytes]) -> Result:
@@ -163,5 +165,10 @@ def _restored(manifest: dict[str, Any], events: bytes, draws: bytes) -> Result:
     variations = tuple(
         Variation(str(v["label"]), estimates(v["fractions"])) for v in summary.get("variations", ())
     )
+    # These go into the tables again when the run is saved anew, so they must be words of ours.
+    labels = [*dict(sample.cut_flow), *(variation.label for variation in variations)]
+    names = [name for variation in variations for name in variation.fractions or ()]
+    if not all(label[:1].isalnum() for label in labels) or set(names) - set(run.classes):
+        raise ValueError("foreign text")
     problem = Problem(run.class_list, sample.patterns, guides, run.prior, run.seed)
     return Result(run, sample, problem, posterior, summary["cached"], variations)

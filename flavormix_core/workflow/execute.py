@@ -19,10 +19,11 @@ def prepare(run: Run) -> tuple[Sample, Problem]:
     sample, axis = _binned_events(run)
     run.prior.check_fits(len(classes.flavors), axis.n_bins)
     if run.guide_file:
-        from flavormix_core.data.guides import read_guides
+        from flavormix_core.data.guides import check_same_scale, read_guides
 
         fitted = None if isinstance(run.source, Simulation) else run.source
         guides = read_guides(run.guide_file, classes, axis, fitted)
+        check_same_scale(guides, sample.patterns.pooled())
     else:
         guides = run.drawn_guides(axis.n_bins)
     return sample, Problem(classes, sample.patterns, guides, run.prior, run.seed)

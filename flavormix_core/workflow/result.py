@@ -44,6 +44,7 @@ class Result:
     posterior: Posterior
     cached: bool = False
     variations: tuple[Variation, ...] = ()
+    row_labels: pd.Index | None = None  # of a fitted pandas table
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -98,11 +99,12 @@ class Result:
         return classifiers.posterior_class_probabilities(self.problem, self._usable)
 
     def event_probabilities(self, first: int | None = None) -> pd.DataFrame:
-        """Pr(class | event), indexed by the input's row, counted from 0."""
+        """Pr(class | event), by a pandas table's own index, or by a file's row counted from 0."""
         import pandas as pd
 
         probabilities = self.pattern_probabilities.T[self.sample.pattern_of_event[:first]]
         rows = pd.Index(self.sample.rows[:first], name="row")
+        rows = rows if self.row_labels is None else self.row_labels[rows]
         return pd.DataFrame(probabilities, rows, [f"p_{name}" for name in self.run.classes])
 
     def threshold(self, working_point: float) -> float:

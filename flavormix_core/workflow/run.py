@@ -121,7 +121,7 @@ class Run(Settings):
 
 
 def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
-    names = columns.split(",") if isinstance(columns, str) else columns or ()
+    names = columns.split(",") if isinstance(columns, str) else () if columns is None else columns
     return tuple(name.strip() for name in names)
 
 
@@ -171,7 +171,7 @@ def file_run(
         source=EventFile(path=path, tree=tree, weight=weight, **columns, **cuts),
         classes=classes,
         binning=Binning(bins=bins, range=range, edges=edges, transform=transform),
-        prior=prior.changed(modes=modes) if modes else prior,
+        prior=prior if modes is None else prior.changed(modes=list(modes)),
         guide_file=guide_file,
         seed=seed,
     )

@@ -128,7 +128,7 @@ def as_text(rows: Rows) -> str:
 def describe(result: Result) -> str:
     if not result.converged:
         return result.verdict.warnings[0]
-    parts = [as_text(fraction_rows(result)), headline(result), *result.verdict.warnings]
+    parts = [as_text(fraction_rows(result)), headline(result), *result.warnings]
     if result.variations:
         parts.append(as_text(variation_rows(result)))
     return "\n\n".join(parts)

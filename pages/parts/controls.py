@@ -50,6 +50,10 @@ class Form:
     """A family of widgets. A new prefix makes them all start again from their given values."""
 
     prefix: str
+    kept: bool = False  # over a page switch; needless where the given values are the current ones
+
+    def identity(self, name: str) -> dict[str, Any]:
+        return {"key": self.key(name), "persist_state": "session" if self.kept else None}
 
     def key(self, name: str) -> str:
         return f"{self.prefix}:{name}"
@@ -75,7 +79,14 @@ class Form:
         widget: Any = st.slider if slider else st.number_input
         shown = "%d" if isinstance(step, int) else "%g"
         return widget(
-            label, low, high, getattr(settings, field), step, shown, key=self.key(field), help=help
+            label,
+            low,
+            high,
+            getattr(settings, field),
+            step,
+            shown,
+            help=help,
+            **self.identity(field),
         )
 
     def choice(
@@ -88,11 +99,11 @@ class Form:
         **extra: Any,
     ) -> Option:
         return st.selectbox(
-            label, options, list(options).index(value), key=self.key(name), help=help, **extra
+            label, options, list(options).index(value), help=help, **self.identity(name), **extra
         )
 
     def text(self, name: str, label: str, value: str, help: str, **extra: Any) -> str:
-        return st.text_input(label, value, key=self.key(name), help=help, **extra).strip()
+        return st.text_input(label, value, help=help, **self.identity(name), **extra).strip()
 
 
 def numbers_in(text: str, what: str) -> tuple[float, ...]:
@@ -120,7 +131,7 @@ def prior_settings(form: Form, prior: Prior, name: str) -> dict[str, Any]:
         changes[field] = form.number(prior, field, label, step, help)
     if name == "gp":
         changes["gp_zero_mean"] = st.toggle(
-            "Zero mean", prior.gp_zero_mean, key=form.key("zero"), help="Ignore the guides."
+            "Zero mean", prior.gp_zero_mean, help="Ignore the guides.", **form.identity("zero")
         )
     if name == "unimodal":
         help = "Small values put all the weight on one peak."
@@ -175,13 +186,13 @@ def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:
 
 
 def _edited_heights(form: Form, flavor: str, curve: Curve) -> list[float]:
-
-    scores = np.linspace(*SCORE_RANGE, len(curve.heights) or EDITED_POINTS)
-    unmoved = curve.changed(shift=0, widen=1).density(flavor, scores)
-    # The editor holds its edits against the table that it first saw.
-    start = st.session_state.setdefault(
-        form.key("start"), curve.heights or (unmoved / unmoved.max()).round(3)
-    )
+    # The editor holds its edits against the table that it first saw, until it leaves the page.
+    if form.key("heights") not in st.session_state:
+        unmoved = curve.changed(shift=0, widen=1).density(
+            flavor, np.linspace(*SCORE_RANGE, EDITED_POINTS)
+        )
+        st.session_state[form.key("start")] = curve.heights or (unmoved / unmoved.max()).round(3)
+    start = st.session_state[form.key("start")]
     table = pd.DataFrame({"score": np.linspace(*SCORE_RANGE, len(start)).round(2), "height": start})
     heights = {"height": st.column_config.NumberColumn(min_value=0.0, required=True)}
     return (

@@ -14,7 +14,6 @@ from pages.parts import controls
 from pages.parts.controls import Form, numbers_in
 from pages.parts.waiting import compute, task
 
-KEPT: dict[str, Any] = {"persist_state": "session"}
 TRANSFORMS = ("auto", "none", "logit")
 
 
@@ -28,7 +27,6 @@ def _contents(form: Form, slot: str, path: Path) -> Contents:
                 contents.trees,
                 contents.tree,
                 "This ROOT file has several.",
-                **KEPT,
             )
     return contents
 
@@ -38,15 +36,15 @@ def _columns(
 ) -> list[str]:
     # Options and chips are plain text, not Markdown.
     return st.multiselect(
-        label, contents.names, proposed, key=form.key(name), help=help, placeholder="none", **KEPT
+        label, contents.names, proposed, help=help, placeholder="none", **form.identity(name)
     )
 
 
 def file_setup(path: Path, guide: Path | None) -> Run:
     # Each upload has its own folder, so a new file starts from its own proposals.
     form, guide_form = (
-        Form(f"file {path.parent.name}"),
-        Form(f"guide {guide and guide.parent.name}"),
+        Form(f"file {path.parent.name}", kept=True),
+        Form(f"guide {guide and guide.parent.name}", kept=True),
     )
     contents = _contents(form, "sample", path)
     guide_contents = _contents(guide_form, "guide", guide) if guide else None
@@ -66,7 +64,6 @@ def file_setup(path: Path, guide: Path | None) -> Run:
             contents.classes or ",".join(PAPER_CLASSES),
             "Such as llll,blll,bbll: one letter for each jet. Flavors that no class names count "
             "as l.",
-            **KEPT,
         )
         name = controls.prior_name(form, Prior())
         with st.expander("Cuts and other columns", expanded=contents.per_jet):
@@ -76,9 +73,8 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 value=None,
                 step=5.0,
                 format="%g",
-                key=form.key("min_pt"),
                 help="In the file's units. The leading jets that pass are kept.",
-                **KEPT,
+                **form.identity("min_pt"),
             )
             options["max_eta"] = st.number_input(
                 "Largest |eta|",
@@ -86,9 +82,8 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 value=None,
                 step=0.1,
                 format="%g",
-                key=form.key("max_eta"),
                 help="Taggers need tracks: 2.4 or 2.5 is usual.",
-                **KEPT,
+                **form.identity("max_eta"),
             )
             options["flavors"] = _columns(
                 form,
@@ -121,10 +116,9 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                     "Its event weight",
                     guide_contents.names,
                     None,
-                    key=guide_form.key("weight"),
                     placeholder="none",
                     help="Only a guide may be weighted.",
-                    **KEPT,
+                    **guide_form.identity("weight"),
                 )
         with st.expander("Bins"):
             options["bins"] = st.number_input(
@@ -132,10 +126,9 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 2,
                 MAX_BINS,
                 None,
-                key=form.key("bins"),
                 placeholder="24",
                 help="Equal bins over the range.",
-                **KEPT,
+                **form.identity("bins"),
             )
             span = form.text(
                 "range",
@@ -143,7 +136,6 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 "",
                 "Two numbers, on the binned scale.",
                 placeholder="from the scores",
-                **KEPT,
             )
             edges = form.text(
                 "edges",
@@ -151,7 +143,6 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 "",
                 "Instead of bins and a range: working points, for example.",
                 placeholder="none",
-                **KEPT,
             )
             options["transform"] = form.choice(
                 "transform",
@@ -159,7 +150,6 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 TRANSFORMS,
                 "auto",
                 "Auto bins probabilities in their logit.",
-                **KEPT,
             )
         with st.expander("Settings of the prior"):
             prior = controls.prior_settings(form, Prior(), name)
@@ -168,9 +158,8 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 0,
                 2**32 - 1,
                 1,
-                key=form.key("seed"),
                 help="The same seed gives the same draws.",
-                **KEPT,
+                **form.identity("seed"),
             )
     return file_run(
         path,

@@ -13,7 +13,7 @@ from flavormix_core.errors import FlavormixError
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding-top: 4.2rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { height: 2.2rem; margin-bottom: 0; }
-[data-testid="stTable"] :is(td, th) { white-space: nowrap; }
+[data-testid="stMarkdownContainer"]:has(> table) { overflow-x: auto; }
 @media (min-width: 640px) { [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; } }
 @media (max-width: 1000px) {
   [data-testid="stMain"] [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) {
@@ -63,10 +63,13 @@ def chart(figure: go.Figure, reading: str = "", *, name: str, **selection: Any) 
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> None:
-    """For a few rows of our own text. Markdown is far lighter than Streamlit's tables."""
-    lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
-    cells = (" | ".join(str(cell).replace(" ", "\u00a0") for cell in line) for line in lines)
-    st.markdown("\n".join(f"| {line} |" for line in cells))
+    """For a few rows. Markdown is far lighter than Streamlit's tables."""
+    lines = [list(rows[0]), *(row.values() for row in rows)]
+    cells = (
+        " | ".join(literal(str(cell)).replace(" ", "\u00a0") for cell in line) for line in lines
+    )
+    header, *body = (f"| {line} |" for line in cells)
+    st.markdown("\n".join([header, "|---" * len(rows[0]) + "|", *body]))
 
 
 def tabs(name: str, *labels: str) -> str:

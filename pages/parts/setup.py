@@ -165,23 +165,28 @@ def simulated_setup(with_prior: bool = True) -> Run:
         new = {flavor: current(flavor).changed(**each) for flavor, each in changes.items()}
         return kept | {flavor: curve for flavor, curve in new.items() if curve != current(flavor)}
 
-    run = run.changed(
-        source=source.changed(
-            events=events,
-            fractions=numbers_in(fractions, "fractions"),
-            curves=edited(source.curves, source.curve, curves),
-            correlation=correlation,
-            unknown_class=unknown.lower() if unknown_fraction else "",
-            unknown_fraction=unknown_fraction,
-            seed=source.seed if seed == run.seed else seed,
-        ),
-        classes=classes,
-        binning=run.binning if bins == n_bins else Binning(bins=bins),
-        prior=run.prior.changed(**prior_changes),
-        guides=edited(run.guides, run.guide, guides),
-        guide_error=guide_error,
-        seed=seed,
-    )
+    try:
+        run = run.changed(
+            source=source.changed(
+                events=events,
+                fractions=numbers_in(fractions, "fractions"),
+                curves=edited(source.curves, source.curve, curves),
+                correlation=correlation,
+                unknown_class=unknown.lower() if unknown_fraction else "",
+                unknown_fraction=unknown_fraction,
+                seed=source.seed if seed == run.seed else seed,
+            ),
+            classes=classes,
+            binning=run.binning if bins == n_bins else Binning(bins=bins),
+            prior=run.prior.changed(**prior_changes),
+            guides=edited(run.guides, run.guide, guides),
+            guide_error=guide_error,
+            seed=seed,
+        )
+    except InputError:
+        with presets:
+            _preset_choice(form, None)
+        raise
     with presets:
         _preset_choice(form, run)
     query = to_query(run)
@@ -191,7 +196,7 @@ def simulated_setup(with_prior: bool = True) -> Run:
     return run
 
 
-def _preset_choice(form: Form, run: Run) -> None:
+def _preset_choice(form: Form, run: Run | None) -> None:
     current = next((name for name, preset in PRESETS.items() if preset == run), CUSTOM)
     name = f"preset {current}"
     options = [*PRESETS, CUSTOM] if current == CUSTOM else list(PRESETS)

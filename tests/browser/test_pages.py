@@ -62,12 +62,8 @@ def test_a_deep_link_a_change_and_a_reload(browser, tmp_path):
 def test_every_view_of_explore_and_a_click_on_the_triangle(browser, running):
     with tab(browser, link(running, "", SMALL)) as page:
         finished(page, "100 events", charts=3)
-        dot = (
-            page.locator(".ternary .scatterlayer .trace")
-            .last.locator(".point")
-            .nth(60)
-            .bounding_box()
-        )
+        dots = page.locator(".ternary .scatterlayer .trace").last.locator(".point")
+        dot = eventually(dots.nth(60).bounding_box)
         page.mouse.move(dot["x"], dot["y"])
         page.mouse.click(dot["x"] + 1, dot["y"] + 1, delay=50)
         expect(page.get_by_label("True fractions").and_(page.locator("input"))).not_to_have_value(
@@ -116,9 +112,11 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
     with tab(browser, url) as page:
         finished(page, "600 events")
         upload(page, shared / "cms/NanoAODv5_sample.root")
+        finished(page, "992 events")
         type_into(page, "Lowest pT", "20")
         type_into(page, "Largest |eta|", "2.4")
         finished(page, "884 events", charts=3)
+        expect(page.get_by_role("cell", name="after |eta| < 2.4")).to_be_visible()
         numbers = first_table(page)
         download_bundle(page, tmp_path / "run.zip")
         expect(page.get_by_text("flavormix fit NanoAODv5_sample.root")).to_be_visible()
@@ -200,3 +198,21 @@ def test_each_lesson_opens_on_a_finished_figure(browser, running, lesson):
             assert "truth" not in plotted(page)[0]
             page.get_by_text("Commit and reveal").click()
             expect(page.get_by_text("The truth is")).to_be_visible()
+
+
+def test_settings_outlive_a_page_switch(browser, running):
+    edited = fm.Curve(shape="edited", heights=(0, 1, 3, 5, 1))
+    with tab(browser, link(running, "", SMALL.simulating(curves={"b": edited}))) as page:
+        finished(page, "100 events", charts=3)
+        type_into(page, "Events, N", "90")
+        finished(page, "90 events", charts=3)
+        numbers = first_table(page)
+        page.get_by_role("link", name="Your data").click()
+        finished(page, "600 events")
+        type_into(page, "Prior on the curves", "gp")
+        finished(page, "gp prior")
+        page.get_by_role("link", name="Explore").click()
+        finished(page, "90 events", charts=3)
+        assert first_table(page) == numbers
+        page.get_by_role("link", name="Your data").click()
+        finished(page, "600 events, gp prior")

@@ -76,3 +76,17 @@ def test_too_many_patterns_are_refused():
     jets = Jets(scores, None, np.arange(600_000), (("all", 600_000),))
     with pytest.raises(fm.InputError, match="fewer than 100 bins"):
         Axis(np.linspace(0, 1, 101)).bin(jets, Classes(("cccccc", "bbbbbb")))
+
+
+@pytest.mark.parametrize("marker", [-99.9, -9.99, -1.5, 999])
+def test_other_taggers_markers_do_not_switch_the_logit_off(marker):
+    axis = Binning().axis_for(as_jets(PROBABILITIES, np.full(60, marker)))
+    assert (axis.in_logit, axis.markers) == (True, (marker,))
+
+
+@pytest.mark.parametrize(
+    ("edges", "in_logit"),
+    [((-1, 0, 0.05, 0.7, 1.01), False), ((-8, 0, 8), True), ((-5, -1, 0.5, 5), True)],
+)
+def test_the_inner_edges_tell_the_scale(edges, in_logit):
+    assert Binning(edges=edges).axis_for(as_jets(PROBABILITIES)).in_logit == in_logit

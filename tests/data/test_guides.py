@@ -56,3 +56,22 @@ def test_unnamed_flavors_count_as_light(tmp_path):
     assert distance(guides_from(tmp_path / "guide.parquet", Classes(("l", "b"))), TRUE) < 0.03
     with pytest.raises(fm.InputError, match="has no l jets"):
         guides_from(tmp_path / "guide.parquet", Classes(("l", "c", "b")))
+
+
+def test_guides_that_cannot_describe_the_samples_bins_are_refused():
+    discriminants = fm.simulate(2000).filter(like="score")
+    probabilities = 1 / (1 + np.exp(-discriminants))
+    edges = np.linspace(0, 1, 21)
+    heights = {"c": np.full(20, 5), "b": np.append(np.ones(19), 50)}
+    histograms = pd.DataFrame({"low": edges[:-1], "high": edges[1:], **heights})
+    with pytest.raises(fm.InputError, match="too coarse"):
+        fm.fit(probabilities, guide=histograms)
+    with pytest.raises(fm.InputError, match="different scales"):
+        fm.fit(discriminants, guide=histograms)
+
+
+@pytest.mark.parametrize("classes", ["cccc,ccbb,bbbb", "llll,blll,bbll"])
+def test_a_right_guide_gives_scale_factors_of_one(classes):
+    result = fm.execute(fm.Run(classes=classes, guide_error=0).with_seed(41))
+    for efficiency in result.efficiencies(result.threshold(0.6)):
+        assert abs(efficiency.scale_factor.mean - 1) < 2 * efficiency.scale_factor.sd

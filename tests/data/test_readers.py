@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import flavormix_core as fm
+from flavormix_core.data.columns import propose_scores
 from flavormix_core.data.selection import read_jets
 
 CLEAN = "score_1,score_2,flavor_1,flavor_2\n-1.5,2.25,c,b\n0.125,11.0,b,b\n3.5,-0.5,l,c\n"
@@ -33,6 +34,7 @@ def read(tmp_path, text, jets=2, **source):
         CLEAN.replace("\n", "\n\n,,,\n"),
         "Run 3, 2024,,\n\n" + CLEAN,
         "# " + CLEAN,
+        "# score, flavor per jet\n" + CLEAN,
         CLEAN.replace(",c", ",4").replace(",b", ",5").replace(",l", ",0"),
     ],
 )
@@ -117,3 +119,21 @@ def test_an_oversize_file_is_refused_unread(tmp_path):
         file.truncate(3 * 2**30)
     with pytest.raises(fm.InputError, match="larger than 2 GB"):
         fm.fit(tmp_path / "big.csv")
+
+
+def test_padding_with_a_negative_pt_is_a_missing_jet(tmp_path):
+    jets = read(tmp_path, "score_1,score_2,pt_1,pt_2\n1,2,50,40\n3,-999,50,-999\n")
+    assert jets.rows.tolist() == [0]
+
+
+@pytest.mark.parametrize("spelling", ["GN2_{}", "MV2c10_{}", "jet{}_DL1r", "jet_{}_GN2"])
+def test_every_jets_column_is_proposed(tmp_path, spelling):
+    names = [spelling.format(jet) for jet in range(1, 5)]
+    (tmp_path / "table.csv").write_text(",".join(["run", *names]) + "\n1,2,3,4,5\n")
+    assert propose_scores(fm.EventFile(path=tmp_path / "table.csv").open()) == names
+
+
+def test_probabilities_keep_a_pandas_tables_index():
+    events = fm.simulate(140)[100:]
+    result = fm.fit(events, scores=events.columns[:4], bins=8, guide=fm.simulate(300, seed=2))
+    assert result.event_probabilities().index.equals(events.index)

@@ -23,7 +23,7 @@ class Seen:
 
     @property
     def text(self):
-        return "\n".join(self.texts).replace("\N{NO-BREAK SPACE}", " ")
+        return "\n".join(self.texts).replace("\N{NO-BREAK SPACE}", " ").replace("\\", "")
 
     def take(self, element):
         kind = element.WhichOneof("type")

@@ -23,7 +23,7 @@ STORED = Path(__file__).with_name("stored")
 
 
 def test_a_bundle_opens_with_identical_numbers_and_holds_no_pickle(events_csv, tmp_path):
-    result = fm.with_variations(fm.fit(events_csv, bins=9))
+    result = fm.fit(events_csv, bins=9, variations=True)
     assert [v.label for v in result.variations] == [
         "gp prior",
         "dirichlet prior",

@@ -56,9 +56,10 @@ class TextTable(Table):
 
     def _find_header(self, rows: list[list[str]], expected: set[str]) -> int:
         """The first line with an expected name, or else the fullest one above the numbers."""
-        for index, row in enumerate(rows):
-            if expected & {plain(cell.removeprefix("#")) for cell in row}:
-                return index
+        named = [bool(expected & {plain(cell.removeprefix("#")) for cell in row}) for row in rows]
+        if any(named):
+            # A comment just above the header may use the same words.
+            return [*named, False].index(False, named.index(True)) - 1
         numeric = [any(re.match(NUMBER, cell.replace(",", ".")) for cell in row) for row in rows]
         body = next((i for i in range(len(rows)) if all(numeric[i : i + 2])), len(rows))
         above = [index for index in range(body) if any(rows[index]) and not numeric[index]]
