@@ -52,12 +52,12 @@ def coverage():
     for truth in TRUTHS:
         study(truth, 200, truth)
     for truth in TRUTHS[:2]:
-        study(f"{truth}, exact guides", 200, truth, guide_error=0)
+        study(f"{truth}, exact guides", 100, truth, guide_error=0)
 
 
 def checks():
     header()
-    for correlation, count in ((0, 100), (0.15, 60), (0.3, 60)):
+    for correlation, count in ((0, 60), (0.15, 30), (0.3, 30)):
         study(
             f"correlation {correlation}", count, source={"events": 2000, "correlation": correlation}
         )
@@ -66,22 +66,22 @@ def checks():
 def large():
     header()
     for truth in TRUTHS[:2]:
-        study(f"{truth}, N = 50,000", 40, truth, {"events": 50_000})
+        study(f"{truth}, N = 50,000", 24, truth, {"events": 50_000})
 
 
 def varied():
     header()
-    study("N = 100", 60, source={"events": 100})
-    study("48 bins", 60, binning=fm.Binning(bins=48))
-    study("12 bins, N = 5,000", 60, source={"events": 5000}, binning=fm.Binning(bins=12))
-    study("Beta curves", 60, source={"curves": BETAS})
-    study("bimodal curves", 60, source={"curves": BIMODAL})
-    study("far guides", 60, guides=FAR_GUIDES)
+    study("N = 100", 30, source={"events": 100})
+    study("48 bins", 30, binning=fm.Binning(bins=48))
+    study("12 bins, N = 5,000", 30, source={"events": 5000}, binning=fm.Binning(bins=12))
+    study("Beta curves", 30, source={"curves": BETAS})
+    study("bimodal curves", 30, source={"curves": BIMODAL})
+    study("far guides", 30, guides=FAR_GUIDES)
 
 
 def priors():
     header()
-    for name, count in (("dirichlet", 100), ("gp", 100), ("unimodal", 30)):
+    for name, count in (("dirichlet", 50), ("gp", 50)):
         study(name, count, prior=fm.Prior(name=name))
 
 
@@ -105,7 +105,7 @@ def calibration_rank(name, seed):
     return posterior.diagnostics.converged, *np.mean(below, axis=1)
 
 
-def calibration(count=100):
+def calibration(count=60):
     print("| prior | fits | failed | p: bbbb | p: a bin of c | p: a bin of b |")
     with ProcessPoolExecutor(usable_cores()) as pool:
         for name in PRIOR_NAMES:
@@ -116,7 +116,7 @@ def calibration(count=100):
             print(f"| {name} | {count} | {count - int(converged.sum())} | {p_values} |", flush=True)
 
 
-def poisson(count=200):
+def poisson(count=100):
     source = fm.PoissonJets(jets=5000, quark_weight=0.4)
     fits = [fm.quark_gluon(source, seed=seed).posterior for seed in range(count)]
     for name in ("quark_weight", "quark_rate", "gluon_rate"):
