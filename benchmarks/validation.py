@@ -3,9 +3,11 @@
 Toys are cached, so an interrupted run resumes. None of these seeds or curves was tuned on.
 """
 
+import json
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from scipy import stats
@@ -131,8 +133,26 @@ def poisson(count=100):
         )
 
 
+def paper():
+    """The authors' sample of 500 events, from ../shared/data, beside the reference posteriors."""
+    folder = Path(__file__).parents[2] / "shared/data/paper"
+    print("| prior | reference bbbb | ours |")
+    print("| adaptive | |", fm.fit(folder / "four_jets_500.csv").fractions["bbbb"], "|")
+    for row in json.loads((folder / "posteriors.json").read_text()):
+        if row["events"] == "four_jets_500.csv":
+            ours = fm.fit(folder / row["events"], prior=row["prior"], modes=row.get("modes"))
+            reference = "{mean:.3f} ± {sd:.3f}".format(**row["fractions"]["bbbb"])
+            print(f"| {row['prior']} | {reference} | {ours.fractions['bbbb']} |")
+    rocs = fm.execute(fm.Run()).rocs
+    for name in rocs.estimated:
+        print(
+            f"{name} AUC: true {rocs.true[name].auc:.3f}, estimated {rocs.estimated[name].auc:.3f}"
+        )
+
+
 SECTIONS = {
-    each.__name__: each for each in (coverage, checks, large, varied, calibration, poisson, priors)
+    each.__name__: each
+    for each in (coverage, checks, large, varied, calibration, poisson, priors, paper)
 }
 
 if __name__ == "__main__":

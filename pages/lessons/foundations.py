@@ -104,7 +104,7 @@ def more_jets() -> None:
         "an event share a class, so their scores are correlated, and the correlations tell the "
         "curves apart.",
         r"p(x_1, \dots, x_D) = \sum_k f_k \; \Big\langle \prod_{d=1}^{D} \mu_{\text{flavor}(k, "
-        r"d)}(x_d) \Big\rangle_{\text{assignments}}",
+        r"d)}(x_d) \Big\rangle_{\text{orders}}",
     )
     left, right = st.columns(2)
     jets = left.segmented_control("Jets per event", (1, 2, 3, 4), default=1, required=True) or 1

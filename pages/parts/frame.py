@@ -16,6 +16,7 @@ STYLE = """<style>
 [data-testid="stMarkdownContainer"]:has(> table) { overflow-x: auto; }
 @media (min-width: 640px) { [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; } }
 @media (max-width: 1000px) {
+  h3 span span:has(> span) { display: block; }
   [data-testid="stMain"] [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) {
     min-width: 100%;
   }

@@ -71,15 +71,15 @@ def fractions_chart(
 
 
 def overview(result: Result, on_click: Callable[[list[float]], None] | None = None) -> None:
-    left, right = st.columns(2)
-    with left:
+    curves_cell, fractions_cell, roc_cell, notes_cell = (*st.columns(2), *st.columns(2))
+    whole = len(result.run.classes) == 3 and notes_cell.toggle("Show the whole triangle")
+    with curves_cell:
         curves_chart(result)
+    with fractions_cell:
+        fractions_chart(result, not whole, on_click)
+    with roc_cell:
         chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
-    with right:
-        figure, options = st.container(), st.container()
-        whole = len(result.run.classes) == 3 and options.toggle("Show the whole triangle")
-        with figure:
-            fractions_chart(result, not whole, on_click)
+    with notes_cell:
         st.caption(
             "*From data / prior* splits each fraction's variance. The first part is statistical, "
             "and shrinks "

@@ -62,7 +62,7 @@ def test_a_deep_link_a_change_and_a_reload(browser, tmp_path):
 def test_every_view_of_explore_and_a_click_on_the_triangle(browser, running):
     with tab(browser, link(running, "", SMALL)) as page:
         finished(page, "100 events", charts=3)
-        dots = page.locator(".ternary .scatterlayer .trace").last.locator(".point")
+        dots = page.locator(".ternary .scatterlayer .trace").last.locator(".point:visible")
         dot = eventually(dots.nth(60).bounding_box)
         page.mouse.move(dot["x"], dot["y"])
         page.mouse.click(dot["x"] + 1, dot["y"] + 1, delay=50)
