@@ -82,7 +82,7 @@ def sizes():
     cases["3 flavors, 6 classes"] = simulated("llll,ccll,bbll,cccc,ccbb,bbbb")
     cases |= {f"{bins} bins": simulated(bins=bins) for bins in (12, 48, 100)}
     cases |= {f"N = {events:,}": fm.Run().simulating(events=events) for events in (100, 10_000)}
-    cases["1 jet, N = 1,000,000"] = simulated("c,b", 10**6)
+    cases["1 jet, N = 5,000"] = simulated("c,b", 5000)
     cases["6 jets, N = 10,000"] = simulated(USUAL_CLASSES[5], 10_000)
     for name, run in cases.items():
         result = fm.execute(run.with_seed(300), use_cache=False)
@@ -167,7 +167,7 @@ def reading():
     )
 
 
-def studies(count=200):
+def studies(count=50):
     unit = default_fit()
     fm.quark_gluon()
     for jets in (10**4, 10**8):

@@ -20,7 +20,7 @@ SURVEYED_SCORES = 200_000
 # Scores with this few distinct values, such as working-point numbers, get one bin each.
 MOST_DISCRETE_VALUES = 16
 NINES = (99, 999, 9999, 99999)
-CACHED_BLOCK = 2**15
+CACHED_BLOCK = 2**16
 
 
 class Binning(Settings):
@@ -109,16 +109,17 @@ class Axis:
         # Counting edges passed, in blocks that stay in cache, beats a binary search.
         for start in range(0, scores.size, CACHED_BLOCK):
             block, out = (array[start : start + CACHED_BLOCK] for array in (flat_scores, flat_bins))
-            missing = np.isnan(block)
-            for marker in self.markers:
-                missing |= block == marker
-            if count := np.count_nonzero(missing):
+            # Most blocks need no count of one kind or another, and their extremes tell.
+            lowest, highest = block.min(), block.max()
+            if np.isnan(lowest) or any(lowest <= marker <= highest for marker in self.markers):
+                missing = np.isnan(block) | np.isin(block, np.array(self.markers, block.dtype))
+                folded["no_score"] += int(np.count_nonzero(missing))
                 block = np.where(missing, low, block)
+            passed = np.empty(len(block), bool)
             for edge in inner:
-                out += (block >= edge).view(np.uint8)
-            folded["no_score"] += int(count)
-            folded["underflow"] += int(np.count_nonzero(block < low))
-            folded["overflow"] += int(np.count_nonzero(block > high))
+                out += np.greater_equal(block, edge, out=passed).view(np.uint8)
+            folded["underflow"] += 0 if lowest >= low else int(np.count_nonzero(block < low))
+            folded["overflow"] += 0 if highest <= high else int(np.count_nonzero(block > high))
         return bins, folded
 
     def bin(self, jets: Jets, classes: Classes) -> Sample:

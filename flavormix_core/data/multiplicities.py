@@ -152,7 +152,7 @@ class CountFile(Settings):
 
 def _labels(table: Table, chunk: Chunk, name: str) -> Bools:
     labels = chunk.columns[name].values
-    if labels.dtype == object:
+    if labels.dtype.kind in "OU":
         known = IS_QUARK | {text: int(text[0]) for text in ("1", "0", "1.0", "0.0", "1,0", "0,0")}
         labels = np.array([known.get(label.lower(), -1) for label in labels])
     _refuse_unless(

@@ -61,6 +61,15 @@ def _on_change(key: str, change: Callable[[Run, Any], Run]) -> Callable[[], None
     return callback
 
 
+def _curve_editors(
+    form: Form, title: str, flavors: str, current: Callable[[str], Curve]
+) -> dict[str, dict[str, Any]]:
+    """Drawn only while open: the browser spends time on every slider, seen or not."""
+    with (folder := st.expander(title, key=f"folder:{title}", on_change="rerun")):
+        shown = flavors if folder.open else ""
+        return {f: controls.curve_editor(form.part(f"{title} {f}"), f, current(f)) for f in shown}
+
+
 def simulated_setup(with_prior: bool = True) -> Run:
     """Draws the sidebar. All widgets appear before any is checked, so a mistake can be mended."""
     _from_link()
@@ -121,15 +130,8 @@ def simulated_setup(with_prior: bool = True) -> Run:
                 key=form.key("bins"),
                 help="Equal bins over the scores from -7 to 12.",
             )
-        with st.expander("True curves"):
-            curves = {
-                f: controls.curve_editor(form.part(f"true {f}"), f, source.curve(f))
-                for f in flavors
-            }
-        with st.expander("Guides"):
-            guides = {
-                f: controls.curve_editor(form.part(f"guide {f}"), f, run.guide(f)) for f in flavors
-            }
+        curves = _curve_editors(form, "True curves", flavors, source.curve)
+        guides = _curve_editors(form, "Guides", flavors, run.guide)
         with st.expander("Settings of the prior"):
             prior_changes = controls.prior_settings(form, run.prior, prior)
         with st.expander("Break the model"):

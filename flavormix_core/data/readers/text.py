@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from flavormix_core.basics import Floats
 from flavormix_core.data.readers.table import Chunk, Column, Table, check_size, plain
@@ -88,7 +89,7 @@ class TextTable(Table):
             filled = np.any(
                 [_as_numpy(pc.utf8_length(column)) > 0 for column in cells.values()], axis=0
             )
-            columns = {name: np.array(cells[position[name]].to_pylist(), object) for name in labels}
+            columns = {name: _labels(cells[position[name]]) for name in labels}
             columns |= {name: self._numbers(name, cells[position[name]], first) for name in numbers}
             rows = first + np.flatnonzero(filled).astype(np.int32)
             yield Chunk(rows, {name: Column(values[filled]) for name, values in columns.items()})
@@ -157,6 +158,13 @@ class TextTable(Table):
                 f"{quoted(cells[row])} is not a number. Correct it, or remove that line."
             )
         return _as_numpy(spelled.cast(pa.float64()))
+
+
+def _labels(cells: Any) -> NDArray[np.str_]:
+    """Few are distinct, so only those become Python strings. No real label is long."""
+    encoded = cells.dictionary_encode()
+    distinct = [label[:30] for label in encoded.dictionary.to_pylist()]
+    return np.array(distinct, str)[np.asarray(np.from_dlpack(encoded.indices), int)]
 
 
 def _as_numpy(array: Any) -> Floats:
