@@ -89,6 +89,7 @@ class TextTable(Table):
             filled = np.any(
                 [_as_numpy(pc.utf8_length(column)) > 0 for column in cells.values()], axis=0
             )
+            columns: dict[str, NDArray[Any]]
             columns = {name: _labels(cells[position[name]]) for name in labels}
             columns |= {name: self._numbers(name, cells[position[name]], first) for name in numbers}
             rows = first + np.flatnonzero(filled).astype(np.int32)
