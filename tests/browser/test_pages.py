@@ -63,12 +63,19 @@ def test_every_view_of_explore_and_a_click_on_the_triangle(browser, running):
     with tab(browser, link(running, "", SMALL)) as page:
         finished(page, "100 events", charts=3)
         dots = page.locator(".ternary .scatterlayer .trace").last.locator(".point:visible")
-        dot = eventually(dots.nth(60).bounding_box)
-        page.mouse.move(dot["x"], dot["y"])
-        page.mouse.click(dot["x"] + 1, dot["y"] + 1, delay=50)
-        expect(page.get_by_label("True fractions").and_(page.locator("input"))).not_to_have_value(
-            "0.3, 0.6, 0.1"
-        )
+        fractions = page.get_by_label("True fractions").and_(page.locator("input"))
+
+        def click_moves_the_truth():
+            # Plotly only takes a click on a point that it has had time to see hovered.
+            dots.nth(100).hover(force=True)
+            page.wait_for_timeout(400)
+            page.mouse.down()
+            page.mouse.up()
+            page.wait_for_timeout(1500)
+            return fractions.first.input_value() != "0.3, 0.6, 0.1"
+
+        eventually(click_moves_the_truth)
+        finished(page, "100 events", charts=3)
         for view, text, charts in (
             ("Prior and posterior", "The prior:", 2),
             ("Classifiers", "Class probabilities", 2),
@@ -112,6 +119,8 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
     with tab(browser, url) as page:
         finished(page, "600 events")
         upload(page, shared / "cms/NanoAODv5_sample.root")
+        expect(page.get_by_role("cell", name="992")).to_be_visible()
+        upload(page, shared / "cms/nano_tt_v12.root", index=1)
         finished(page, "992 events")
         type_into(page, "Lowest pT", "20")
         type_into(page, "Largest |eta|", "2.4")
@@ -130,6 +139,7 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
         shared / "cms/NanoAODv5_sample.root",
         scores="Jet_btagDeepFlavB",
         classes="llll,blll,bbll",
+        guide=shared / "cms/nano_tt_v12.root",
         min_pt=20,
         max_eta=2.4,
     )
