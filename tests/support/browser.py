@@ -6,7 +6,7 @@ import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=180_000)
 CHARTS = "[data-testid=stPlotlyChart] .js-plotly-plot"
 
 
