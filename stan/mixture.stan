@@ -25,12 +25,21 @@ data {
   int<lower=1> n_coefficients;
   matrix[n_bins, n_flavors] baseline;
   array[n_flavors] matrix[n_bins, n_coefficients] basis;
-  int<lower=0, upper=1> gaussian, learn_scale, gamma, increments, mix_modes;
+  int<lower=0, upper=1> gaussian, learn_scale, straighten, gamma, increments, mix_modes;
 
-  // With learn_scale: the prior of the log scale, and how far each coefficient is centred.
+  // With learn_scale: the prior of the log scale, and its power in each coordinate.
   vector[learn_scale * n_flavors] log_scale_mean;
   matrix[learn_scale * n_flavors, learn_scale * n_flavors] log_scale_precision;
-  matrix[learn_scale * n_coefficients, learn_scale * n_flavors] centring;
+  array[learn_scale * n_flavors] matrix[n_coefficients, n_flavors] uncentring;
+
+  // With straighten: the map of model/ridge.py, for one jet.
+  matrix[straighten * n_classes, straighten * n_flavors] content;
+  array[straighten * n_flavors] matrix[n_coefficients, n_flavors * n_coefficients] directions;
+  matrix[straighten * (n_classes - 1), straighten * n_flavors * n_coefficients] balance_drift;
+  matrix[straighten * n_bins, straighten * n_flavors] responsibility;
+  vector[straighten * n_bins] bend_at_mode;
+  matrix[straighten * n_bins, straighten * n_bins] bend_filter;
+  array[straighten * n_flavors] matrix[n_coefficients, n_bins] unbend;
 
   // With gamma or mix_modes: the Dirichlet over bins or over modes.
   matrix[(gamma || mix_modes) * n_bins, (gamma || mix_modes) * n_flavors] concentration, squeeze;
@@ -53,8 +62,12 @@ transformed data {
     }
   }
   matrix[n_bins, n_bins] beyond = 1 - up_to;
-  matrix[rows(centring), cols(centring)] uncentring = 1 - centring;
-  vector[cols(centring)] total_centring = centring' * ones_vector(rows(centring));
+
+  // The Jacobian of uncentring, and the normalisation of the coefficients' prior.
+  row_vector[n_flavors] scale_power = rep_row_vector(-n_coefficients, n_flavors);
+  for (powers in uncentring) {
+    scale_power += ones_row_vector(n_coefficients) * powers;
+  }
 }
 parameters {
   vector[n_classes - 1] balance;
@@ -63,17 +76,23 @@ parameters {
   matrix[mix_modes * n_bins, mix_modes * n_flavors] mode_weight;
 }
 model {
-  // Flat Dirichlet on the fractions: only the Jacobian of the softmax.
-  vector[n_classes] fractions = softmax(contrasts * balance);
-  target += sum(log(fractions));
-
+  vector[n_classes] levels = contrasts * balance;
   matrix[n_coefficients, n_flavors] coefficients = shape;
   if (learn_scale) {
+    coefficients = shape .* exp(each_times(uncentring, log_scale));
+    if (straighten) {
+      vector[n_flavors * n_coefficients] steps = to_vector(coefficients);
+      matrix[n_coefficients, n_flavors] unbent = each_times(directions, steps);
+      matrix[n_bins, n_flavors] log_joint = baseline + expanded(basis, unbent)
+          + ones_vector(n_bins) * ((levels + contrasts * (balance_drift * steps))' * content);
+      vector[n_bins] bend = bend_filter * (log(exp(log_joint) * ones_vector(n_flavors))
+          - (responsibility .* log_joint) * ones_vector(n_flavors) - bend_at_mode);
+      coefficients = unbent - each_times(unbend, bend);
+      levels = content * log(exp(log_joint)' * exp(-bend));
+    }
     vector[n_flavors] offset_scale = log_scale - log_scale_mean;
     target += -0.5 * dot_product(offset_scale, log_scale_precision * offset_scale)
-              - 0.5 * sum(square(shape .* exp(diag_post_multiply(centring, -log_scale))))
-              - dot_product(total_centring, log_scale);
-    coefficients = shape .* exp(diag_post_multiply(uncentring, log_scale));
+              - 0.5 * sum(square(coefficients) * exp(-2 * log_scale)) + scale_power * log_scale;
   } else if (gaussian) {
     target += -0.5 * sum(square(shape));
   } else if (gamma) {
@@ -83,11 +102,11 @@ model {
     coefficients = half_normals_lp(shape, softness);
   }
 
-  matrix[n_bins, n_flavors] log_heights;
-  for (flavor in 1:n_flavors) {
-    log_heights[:, flavor] = basis[flavor] * coefficients[:, flavor];
-  }
-  matrix[n_bins, n_flavors] curves = exp(baseline + log_heights);
+  // Flat Dirichlet on the fractions: only the Jacobian of the softmax.
+  vector[n_classes] fractions = softmax(levels);
+  target += sum(log(fractions));
+
+  matrix[n_bins, n_flavors] curves = exp(baseline + expanded(basis, coefficients));
   if (mix_modes) {
     // The weights do not depend on their total, so pin it: a free total makes a funnel.
     matrix[n_bins, n_flavors] weights

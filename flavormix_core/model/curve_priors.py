@@ -13,13 +13,18 @@ import numpy as np
 
 from flavormix_core.basics import Floats
 from flavormix_core.data.curves import normalised
+from flavormix_core.model.log_gammas import LogGammas
 
 # These shape the coordinates only, not the posterior. Low slopes and a total near 1 keep a large
 # weight nearly linear in its coordinate, which about doubles the step that NUTS can take.
 SOFTNESS = 0.35
 BIN_SLOPE = 0.3
 MODE_SLOPE = 0.03
-LOG_TOTAL_MEAN, LOG_TOTAL_SD = 0.1, 0.25
+LOG_TOTAL_MEAN, LOG_TOTAL_SD = 0.1, 0.1
+# Stan wants all of its data, also what only another prior reads.
+UNUSED_NUMBERS = "gaussian learn_scale straighten gamma increments mix_modes slope softness"
+UNUSED_ARRAYS = """log_scale_mean log_scale_precision uncentring content directions balance_drift
+    responsibility bend_at_mode bend_filter unbend concentration squeeze"""
 
 
 def softmax(logits: Floats) -> Floats:
@@ -74,11 +79,9 @@ class CurvePrior(ABC):
         }
 
     def stan_data(self) -> dict[str, Any]:
-        off = "gaussian learn_scale gamma increments mix_modes slope softness"
-        empty = "log_scale_mean log_scale_precision centring concentration squeeze"
         return {
-            **dict.fromkeys(off.split(), 0),
-            **{name: [] for name in empty.split()},
+            **dict.fromkeys(UNUSED_NUMBERS.split(), 0),
+            **{name: [] for name in UNUSED_ARRAYS.split()},
             "log_total_mean": LOG_TOTAL_MEAN,
             "log_total_sd": LOG_TOTAL_SD,
             "n_coefficients": self.shape[1],
@@ -107,21 +110,19 @@ class GaussianProcess(CurvePrior):
 
 @dataclass(frozen=True)
 class LearnedScale(CurvePrior):
-    """Normal coefficients with a log-normal scale for each flavor, partly centred."""
+    """Normal coefficients with a log-normal scale for each flavor. See coordinates.py."""
 
     log_scale_mean: Floats
     log_scale_covariance: Floats
-    centring: Floats  # (flavors, coefficients), from 0 (non-centred) to 1 (centred)
     baseline_at: Callable[[Floats], Floats]
     """The baseline that suits an estimate of the log scales. It is settled before sampling."""
 
     def coefficients(self, x: Floats) -> Floats:
-        shape, log_scale = self.split(x)
-        return shape * np.exp((1 - self.centring) * log_scale[..., None])
+        return self.split(x)[0]
 
     def log_density(self, x: Floats) -> Floats:
         shape, log_scale = self.split(x)
-        shrinkage = self.centring * log_scale[..., None]
+        shrinkage = log_scale[..., None]
         offset = log_scale - self.log_scale_mean
         of_scale = np.sum(offset @ np.linalg.inv(self.log_scale_covariance) * offset, axis=-1)
         of_shape = np.sum(0.5 * (shape * np.exp(-shrinkage)) ** 2 + shrinkage, axis=(-2, -1))
@@ -145,46 +146,6 @@ class LearnedScale(CurvePrior):
             "learn_scale": 1,
             "log_scale_mean": self.log_scale_mean,
             "log_scale_precision": np.linalg.inv(self.log_scale_covariance),
-            "centring": self.centring.T,
-        }
-
-
-@dataclass(frozen=True)
-class LogGammas:
-    """Coordinates for a Dirichlet: see log_gammas_lp in stan/functions/priors.stan."""
-
-    concentration: Floats  # (flavors, bins)
-    slope: float
-
-    @property
-    def squeeze(self) -> Floats:
-        return np.exp(-self.concentration) / (2 * self.concentration)
-
-    def logs(self, x: Floats) -> Floats:
-        return self.slope * x - self.squeeze * np.exp(-x)
-
-    def log_density(self, x: Floats) -> Floats:
-        jacobian = np.log(self.slope + self.squeeze * np.exp(-x))
-        return np.sum(self.concentration * self.logs(x) + jacobian, axis=(-2, -1))
-
-    def coordinates(self, logs: Floats) -> Floats:
-        """The inverse of `logs`, by bisection."""
-        x = np.zeros_like(logs)
-        for step in 128 / 2.0 ** np.arange(24):
-            x -= step * np.sign(self.logs(x) - logs)
-        return x
-
-    def draw_logs(self, rng: np.random.Generator, count: int) -> Floats:
-        # Gamma(a) is Gamma(a + 1) U^(1 / a), whose logarithm does not underflow.
-        size = (count, *self.concentration.shape)
-        boosted = np.log(rng.gamma(self.concentration + 1, size=size))
-        return boosted - rng.exponential(size=size) / self.concentration
-
-    def stan_data(self) -> dict[str, Any]:
-        return {
-            "concentration": self.concentration.T,
-            "squeeze": self.squeeze.T,
-            "slope": self.slope,
         }
 
 

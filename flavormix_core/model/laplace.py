@@ -1,32 +1,26 @@
 """A Gaussian approximation of the posterior, which gives NUTS its starts and its metric.
 
-Beyond the sampler's pace, it sets only the adaptive prior's floor.
- Gauss-Newton steps in NumPy find the mode
-in less time than Stan's optimiser takes to start.
+Beyond the sampler's pace, it sets only the adaptive prior's floor. Gauss-Newton steps in NumPy find
+the mode in less time than Stan's optimiser takes to start.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from flavormix_core.basics import Floats
+from flavormix_core.model.coordinates import partly_centred
 from flavormix_core.model.curve_priors import GaussianProcess, LearnedScale
 from flavormix_core.model.likelihood import score_moments
-from flavormix_core.model.mixture import Mixture
+from flavormix_core.model.mixture import Gaussian, Mixture
 
 DIFFERENCE = 1e-3
 SMALLEST_CURVATURE = 0.1
 EVIDENCE_ROUNDS = 3
 WIDEST_LOG_SCALE = 0.6
 STEP_LENGTHS = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001])
-
-
-@dataclass(frozen=True)
-class Gaussian:
-    mean: Floats
-    covariance: Floats
 
 
 def approximate(
@@ -118,20 +112,19 @@ def _approximate_learned_scale(
         log_scale = log_scale + change
         point = np.concatenate([gaussian.mean[:first], (shape / np.exp(change)[:, None]).ravel()])
 
-    scale_covariance = np.linalg.inv(precision + np.diag(2 * np.sum(determined**2, axis=1)))
+    explained = np.eye(shape.size) - gaussian.covariance[first:, first:]
+    own = _by_flavor(np.ones(shape.shape))
+    scale_covariance = np.linalg.inv(precision + 2 * own.T @ explained**2 @ own)
     # A Gaussian misses the wall that the data put at large scales, so step carefully in them.
     shrink = np.minimum(WIDEST_LOG_SCALE / np.sqrt(np.diag(scale_covariance)), 1)
     scale_covariance *= np.outer(shrink, shrink)
     # How each coordinate's mode moves with each log scale.
     drift = np.vstack([gaussian.covariance[:, first:] @ _by_flavor(2 * shape), np.eye(len(shape))])
-    drift[first : -len(shape)] -= _by_flavor((1 - determined) * shape)
     covariance = np.pad(gaussian.covariance, (0, len(shape))) + drift @ scale_covariance @ drift.T
-    centred = replace(
-        prior, baseline=baseline, basis=basis, log_scale_mean=-offset, centring=determined
-    )
+    settled = replace(prior, baseline=baseline, basis=basis, log_scale_mean=-offset)
+    joint = Gaussian(np.pad(gaussian.mean, (0, len(log_scale))), covariance)
     return (
-        replace(mixture, prior=centred),
-        Gaussian(np.pad(gaussian.mean, (0, len(log_scale))), covariance),
+        *partly_centred(replace(mixture, prior=settled), joint, gaussian.covariance),
         _log_evidence(fixed, gaussian) - 0.5 * float(offset @ precision @ offset),
     )
 

@@ -15,6 +15,12 @@ from flavormix_core.model.likelihood import pattern_probabilities
 
 
 @dataclass(frozen=True)
+class Gaussian:
+    mean: Floats
+    covariance: Floats
+
+
+@dataclass(frozen=True)
 class Mixture:
     """A point is (..., size): the balance of the fractions, then the prior's coordinates."""
 
@@ -34,14 +40,18 @@ class Mixture:
     def start(self, fractions: Floats) -> Floats:
         return np.concatenate([np.log(fractions) @ self.contrasts, self.prior.start()])
 
+    def plain(self, point: Floats) -> Floats:
+        """In the prior's own coordinates, where a subclass samples others."""
+        return point
+
     def fractions(self, point: Floats) -> Floats:
-        return softmax(point[..., : self.n_balance] @ self.contrasts.T)
+        return softmax(self.plain(point)[..., : self.n_balance] @ self.contrasts.T)
 
     def curves(self, point: Floats) -> Floats:
-        return self.prior.curves(point[..., self.n_balance :])
+        return self.prior.curves(self.plain(point)[..., self.n_balance :])
 
     def log_prior(self, point: Floats) -> Floats:
-        of_curves = self.prior.log_density(point[..., self.n_balance :])
+        of_curves = self.prior.log_density(self.plain(point)[..., self.n_balance :])
         return np.log(self.fractions(point)).sum(axis=-1) + of_curves
 
     def log_density(self, point: Floats) -> Floats:

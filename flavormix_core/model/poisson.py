@@ -7,7 +7,8 @@ import numpy as np
 from flavormix_core.basics import Floats, Ints
 from flavormix_core.data.multiplicities import log_poisson
 from flavormix_core.limits import MAX_MULTIPLICITY
-from flavormix_core.model.laplace import Gaussian, climb
+from flavormix_core.model.laplace import climb
+from flavormix_core.model.mixture import Gaussian
 
 PARAMETERS = ("quark_weight", "quark_rate", "gluon_rate")
 MAX_RATE = 1.2 * MAX_MULTIPLICITY  # the uniform priors run from 0 to 1, and to this

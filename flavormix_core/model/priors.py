@@ -10,7 +10,8 @@ from flavormix_core.basics import Floats, Settings
 from flavormix_core.data.curves import normalised
 from flavormix_core.errors import InputError
 from flavormix_core.model import curve_priors
-from flavormix_core.model.curve_priors import CurvePrior, LogGammas
+from flavormix_core.model.curve_priors import CurvePrior
+from flavormix_core.model.log_gammas import LogGammas
 
 PriorName = Literal["adaptive", "dirichlet", "gp", "unimodal", "point"]
 PRIOR_NAMES: tuple[PriorName, ...] = get_args(PriorName)
@@ -88,7 +89,6 @@ class Prior(Settings):
                 basis,
                 log_median,
                 self.scale_spread**2 * correlation,
-                np.zeros((n_flavors, basis.shape[-1])),
                 partial(self._floored, guides),
             )
         if self.name == "gp":

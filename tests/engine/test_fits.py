@@ -33,6 +33,31 @@ def test_without_events_the_sampler_returns_the_prior(name):
 
 
 @pytest.mark.parametrize(
+    ("classes", "fractions"), [("c,b", (0.7, 0.3)), ("b,l,c", (0.3, 0.5, 0.2))]
+)
+def test_one_jet_agrees_with_weighted_draws_from_the_prior(classes, fractions):
+    source = fm.Simulation(events=150, fractions=fractions)
+    run = fm.Run(source=source, classes=classes, binning=fm.Binning(bins=5), prior={"floor": 0.02})
+    result = fm.execute(run)
+    curves = result.problem.prior_curves(200_000)
+    shares = np.random.default_rng(0).dirichlet(np.ones(len(fractions)), len(curves))
+    pooled = np.einsum("df,dfm->dm", shares @ run.class_list.content, curves)
+    logs = np.log(pooled + 1e-300) @ result.sample.patterns.pooled()
+    weights = np.exp(logs - logs.max())
+    for fitted, drawn in ((result.posterior.fractions, shares), (result.posterior.curves, curves)):
+        distance = fitted.mean(axis=0) - np.average(drawn, axis=0, weights=weights)
+        assert (np.abs(distance) < 0.2 * fitted.std(axis=0)).all()
+
+
+def test_a_million_single_jets_converge_with_wrong_guides():
+    result = fm.execute(
+        fm.Run(source=fm.Simulation(events=10**6, fractions=(0.8, 0.2)), classes="c,b")
+    )
+    assert result.converged
+    assert result.fractions["b"].sd > 0.05  # the events leave it open, however many they are
+
+
+@pytest.mark.parametrize(
     ("source", "options"),
     [
         ({"events": 10}, {}),

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+import flavormix_core as fm
+from flavormix_core.model.laplace import approximate
+from flavormix_core.model.mixture import Mixture
+from flavormix_core.workflow.execute import prepare
+
+
+@pytest.mark.parametrize("classes", ["c,b", "b,l,c", "cc,bb"])
+def test_the_jacobian_is_the_determinant_of_the_map(classes):
+    count = classes.count(",") + 1
+    source = fm.Simulation(events=20_000, fractions=[1 / count] * count)
+    _, problem = prepare(fm.Run(source=source, classes=classes, binning=fm.Binning(bins=8)))
+    start = Mixture(problem.classes, problem.patterns, problem.prior.build(problem.guides))
+    adapted, gaussian, _ = approximate(start, source.true_fractions)
+    plain = Mixture(adapted.classes, adapted.patterns, adapted.prior)
+    size = len(gaussian.mean)
+    for point in gaussian.mean + 0.4 * np.random.default_rng(0).normal(size=(3, size)):
+        step = 1e-6 * np.eye(size)
+        slopes = (adapted.plain(point + step) - adapted.plain(point - step)) / 2e-6
+        expected = plain.log_prior(adapted.plain(point)) + np.linalg.slogdet(slopes)[1]
+        assert adapted.log_prior(point) == pytest.approx(expected, abs=1e-5)
