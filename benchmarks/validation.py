@@ -35,7 +35,7 @@ FAR_GUIDES = {"c": fm.Curve(shift=-2, widen=0.7), "b": fm.Curve(shift=2, widen=0
 def study(label, count, fractions=TRUTHS[1], source=None, **settings):
     run = fm.Run(source=fm.Simulation(fractions=fractions, **(source or {})), seed=SEED, **settings)
     ensemble = fm.toys(run, count)
-    fit, templates, oracle = (ensemble.performance(2, m) for m in ("fit", "templates", "oracle"))
+    fit, templates, oracle = (ensemble.performance(-1, m) for m in ("fit", "templates", "oracle"))
     print(
         f"| {label} | {count} | {fit.bias:+.4f} | {fit.rmse:.4f} | {fit.coverage68:.2f} "
         f"| {fit.coverage95:.2f} | {templates.rmse:.4f} | {templates.coverage95:.2f} "
@@ -54,12 +54,12 @@ def coverage():
     for truth in TRUTHS:
         study(truth, 200, truth)
     for truth in TRUTHS[:2]:
-        study(f"{truth}, exact guides", 100, truth, guide_error=0)
+        study(f"{truth}, exact guides", 200, truth, guide_error=0)
 
 
 def checks():
     header()
-    for correlation, count in ((0, 60), (0.15, 30), (0.3, 30)):
+    for correlation, count in ((0, 100), (0.15, 40), (0.3, 40)):
         study(
             f"correlation {correlation}", count, source={"events": 2000, "correlation": correlation}
         )
@@ -68,22 +68,30 @@ def checks():
 def large():
     header()
     for truth in TRUTHS[:2]:
-        study(f"{truth}, N = 50,000", 24, truth, {"events": 50_000})
+        study(f"{truth}, N = 50,000", 50, truth, {"events": 50_000})
 
 
 def varied():
     header()
-    study("N = 100", 30, source={"events": 100})
-    study("48 bins", 30, binning=fm.Binning(bins=48))
-    study("12 bins, N = 5,000", 30, source={"events": 5000}, binning=fm.Binning(bins=12))
-    study("Beta curves", 30, source={"curves": BETAS})
-    study("bimodal curves", 30, source={"curves": BIMODAL})
-    study("far guides", 30, guides=FAR_GUIDES)
+    study("N = 100", 100, source={"events": 100})
+    study("48 bins", 50, binning=fm.Binning(bins=48))
+    study("12 bins, N = 5,000", 100, source={"events": 5000}, binning=fm.Binning(bins=12))
+    study("Beta curves", 100, source={"curves": BETAS})
+    study("bimodal curves", 100, source={"curves": BIMODAL})
+    study("far guides", 50, guides=FAR_GUIDES)
+    study("one jet, 20% b, N = 100,000", 50, (0.8, 0.2), {"events": 10**5}, classes="c,b")
+
+
+def missing():
+    header()
+    for name in ("llbb", "cbbb"):
+        source = {"events": 2000, "unknown_class": name, "unknown_fraction": 0.2}
+        study(f"20% {name}", 30, source=source)
 
 
 def priors():
     header()
-    for name, count in (("dirichlet", 50), ("gp", 50)):
+    for name, count in (("dirichlet", 60), ("gp", 100), ("unimodal", 40), ("point", 40)):
         study(name, count, prior=fm.Prior(name=name))
 
 
@@ -107,7 +115,7 @@ def calibration_rank(name, seed):
     return posterior.diagnostics.converged, *np.mean(below, axis=1)
 
 
-def calibration(count=60):
+def calibration(count=100):
     print("| prior | fits | failed | p: bbbb | p: a bin of c | p: a bin of b |")
     with ProcessPoolExecutor(usable_cores()) as pool:
         for name in PRIOR_NAMES:
@@ -152,7 +160,7 @@ def paper():
 
 SECTIONS = {
     each.__name__: each
-    for each in (coverage, checks, large, varied, calibration, poisson, priors, paper)
+    for each in (coverage, large, varied, priors, checks, missing, calibration, poisson, paper)
 }
 
 if __name__ == "__main__":

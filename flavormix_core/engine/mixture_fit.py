@@ -1,7 +1,6 @@
 """From a problem to its diagnosed posterior."""
 
 import time
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,21 +12,12 @@ from flavormix_core.engine.nuts import CHAINS, Plan
 from flavormix_core.engine.schedule import Target, sample
 from flavormix_core.model.curve_priors import ModeAverage
 from flavormix_core.model.labels import Labels
-from flavormix_core.model.laplace import Gaussian, approximate
-from flavormix_core.model.mixture import Mixture
+from flavormix_core.model.laplace import approximate
+from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.posterior import MIN_BIN_SHARE, Posterior, Problem
 
-# For each prior: the pilot runs that it needs, and how its first round differs from the usual.
-# With the Laplace metric, the Gaussian priors take steps that just fill a tree of 15 or of 7, so
-# adapting the step would only add noise. With sparse weights, the mode says little about the
-# metric.
-TUNING: dict[str, tuple[int, dict[str, Any]]] = {
-    "adaptive": (0, {"step_size": 0.32, "acceptance": None, "warmup": 15}),
-    "gp": (0, {"step_size": 0.54, "acceptance": None, "warmup": 15, "draws": 550}),
-    "dirichlet": (1, {}),
-    "point": (1, {}),
-    "unimodal": (2, {"acceptance": 0.7, "warmup": 30, "draws": 500}),
-}
+# Up to here, the correlations of `unimodal` change too much with the weights in use to be of help.
+DIAGONAL_EVENTS = 5000
 
 
 def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
@@ -52,8 +42,7 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
         return np.concatenate([fractions, curves[:, :, populated]], axis=-1)
 
     target = Target("mixture", mixture.stan_data(), mixture.stan_parameters, watched)
-    pilots, first_round = TUNING[problem.prior.name]
-    plan = Plan(_metric(mixture, gaussian), **first_round)
+    plan, pilots = _first_plan(problem, _metric(mixture, gaussian))
     chains, diagnostics = sample(target, starts, plan, pilots, problem.seed, effort)
 
     fractions, curves, _ = _labelled_draws(mixture, labels, chains.points)
@@ -75,6 +64,21 @@ def best_approximation(problem: Problem) -> tuple[Mixture, Gaussian]:
         in_order = bool(problem.labels.in_order(local.curves(gaussian.mean)))
         found.append((in_order, evidence, local, gaussian))
     return max(found, key=lambda candidate: candidate[:2])[2:]
+
+
+def _first_plan(problem: Problem, metric: Floats) -> tuple[Plan, int]:
+    """With the number of pilot runs that the metric needs."""
+    match problem.prior.name:
+        # These steps just fill a tree of 15 or of 7, so adapting them would only add noise.
+        case "adaptive":
+            return Plan(metric, 0.32, acceptance=None, warmup=15), 0
+        case "gp":
+            return Plan(metric, 0.54, acceptance=None, warmup=15, draws=550), 0
+        case "unimodal" if problem.patterns.events <= DIAGONAL_EVENTS:
+            return Plan(np.diag(metric), acceptance=0.7, warmup=20, draws=550, max_depth=6), 1
+        case "unimodal":
+            return Plan(metric, acceptance=0.8, warmup=30, draws=500), 2
+    return Plan(metric), 1
 
 
 def _metric(mixture: Mixture, gaussian: Gaussian) -> Floats:

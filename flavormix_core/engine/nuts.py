@@ -1,4 +1,4 @@
-"""One run of Stan's NUTS with a given dense metric: the only calls to CmdStanPy."""
+"""One run of Stan's NUTS with a given metric: the only calls to CmdStanPy."""
 
 import contextlib
 import functools
@@ -26,7 +26,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Plan:
-    metric: Floats
+    metric: Floats  # a covariance matrix, or only its diagonal
     step_size: float = 0.3
     acceptance: float | None = 0.85  # None keeps the step size as it is
     warmup: int = 40
@@ -105,7 +105,7 @@ def run_chains(
                     parallel_chains=min(threads, CHAINS),
                     seed=seed,
                     inits=starts,
-                    metric="dense_e",
+                    metric="dense_e" if plan.metric.ndim == 2 else "diag_e",
                     inv_metric=(plan.metric + plan.metric.T) / 2,
                     step_size=plan.step_size,
                     iter_warmup=plan.warmup,

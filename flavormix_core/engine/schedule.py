@@ -14,8 +14,8 @@ from flavormix_core.engine.nuts import CHAINS, Chains, Plan, run_chains
 from flavormix_core.model.convergence import rhat_and_ess
 from flavormix_core.model.posterior import MAX_RHAT, MIN_ESS, Diagnostics
 
-MAX_ROUNDS = 9
-RETUNED_ROUNDS = 3
+MAX_RUNS = 7  # each from a fresh warm-up
+RETUNED_RUNS = 3
 MAX_DRAWS = 10_000  # of each chain
 USUAL_ACCEPTANCE = 0.9
 CAREFUL_ACCEPTANCES = (0.85, 0.95, 0.985, 0.995)
@@ -64,8 +64,10 @@ def sample(
         starts, plan = pilot.points[:, -1], _retuned(plan, pilot)
     chains = run("Sampling", starts, plan)
     diagnostics = _diagnose(target, chains, 1)
-    while following := _next_plan(plan, chains, diagnostics):
+    runs = 1
+    while following := _next_plan(plan, chains, diagnostics, runs):
         plan, rounds = following, diagnostics.rounds + 1
+        runs += bool(plan.warmup)
         stage = "Retrying with more care" if plan.warmup else "Drawing more"
         later = run(f"{stage} (round {rounds})", chains.points[:, -1], plan)
         chains = later if plan.warmup else chains.followed_by(later)
@@ -88,6 +90,9 @@ def _retuned(plan: Plan, chains: Chains) -> Plan:
         return replace(plan, step_size=chains.step_size / 10, acceptance=acceptance)
     size = chains.points.shape[-1]
     spread = chains.points.reshape(-1, size)
+    if plan.metric.ndim == 1:
+        metric = spread.var(axis=0) + 1e-3 * plan.metric
+        return replace(plan, metric=metric, step_size=chains.step_size, acceptance=acceptance)
     root = np.linalg.cholesky(plan.metric)
     whitened = np.cov(np.linalg.solve(root, spread.T))
     trust = len(spread) / (len(spread) + 2 * size)
@@ -97,14 +102,15 @@ def _retuned(plan: Plan, chains: Chains) -> Plan:
     )
 
 
-def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics) -> Plan | None:
+def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) -> Plan | None:
     """With warm-up, a fresh run; without, more of the same. None when there is no more to do."""
-    if diagnostics.converged or diagnostics.rounds == MAX_ROUNDS:
+    if diagnostics.converged or (diagnostics.diverged and runs == MAX_RUNS):
         return None
     drawn = diagnostics.draws // CHAINS
     mixes_poorly = not diagnostics.ess_bulk_min > POOR_EFFICIENCY * diagnostics.draws
-    if diagnostics.diverged or (mixes_poorly and diagnostics.rounds <= RETUNED_ROUNDS):
-        fresh = replace(_retuned(plan, chains), warmup=60, draws=700, max_depth=10)
+    if diagnostics.diverged or (mixes_poorly and runs <= RETUNED_RUNS):
+        dense = plan if plan.metric.ndim == 2 else replace(plan, metric=np.diag(plan.metric))
+        fresh = replace(_retuned(dense, chains), warmup=60, draws=700, max_depth=10)
         # Beside poor mixing, even a few divergences point to a stiff region where chains stick.
         if diagnostics.divergences > diagnostics.draws / 1000:
             usual = plan.acceptance or USUAL_ACCEPTANCE
@@ -114,8 +120,10 @@ def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics) -> Plan | N
     out_of_reach = not diagnostics.ess_bulk_min * MAX_DRAWS / drawn > MIN_ESS / 2
     if drawn >= MAX_DRAWS or out_of_reach:
         return None
-    # R-hat's excess over 1 falls like the inverse of the number of draws.
-    shortfall = max(MIN_ESS / diagnostics.ess_bulk_min, (diagnostics.rhat_max - 1) / (MAX_RHAT - 1))
-    growth = float(np.clip(np.nan_to_num(1.2 * shortfall, nan=3), 1.4, 3))
+    # R-hat's excess over 1 falls like the inverse of the draws, but the largest one is partly luck,
+    # and another round costs less than draws that were not needed.
+    of_rhat = np.sqrt(max(diagnostics.rhat_max - 1, 0) / (MAX_RHAT - 1))
+    shortfall = max(MIN_ESS / diagnostics.ess_bulk_min, of_rhat)
+    growth = float(np.clip(np.nan_to_num(shortfall, nan=2), 1.25, 2))
     more = min(int(drawn * growth), MAX_DRAWS) - drawn
     return replace(plan, step_size=chains.step_size, warmup=0, draws=more)
