@@ -58,9 +58,8 @@ def fitted_flavors(flavors: Ints, classes: Classes) -> Ints:
     """Indices into the classes' flavors. Others count as light, or else go one past the end."""
     named = classes.flavors
     fallback = named.index("l") if "l" in named else len(named)
-    return np.array([named.index(f) if f in named else fallback for f in FLAVORS], np.uint8)[
-        flavors
-    ]
+    indices = [named.index(flavor) if flavor in named else fallback for flavor in FLAVORS]
+    return np.array(indices, np.uint8).take(flavors)
 
 
 def tally_truth(
@@ -71,7 +70,7 @@ def tally_truth(
     digits = (classes.jets + 1) ** np.arange(n_flavors + 1, dtype=np.int16)
     class_of_code = np.full(classes.jets * digits[-1] + 1, len(classes))
     class_of_code[classes.content @ digits[:-1]] = np.arange(len(classes))
-    class_of_event = class_of_code[digits[fitted].sum(axis=0, dtype=np.int16)]
+    class_of_event = class_of_code[digits.take(fitted).sum(axis=0, dtype=np.int16)]
     class_counts = np.bincount(
         class_of_event * len(patterns) + pattern_of_event,
         minlength=(len(classes) + 1) * len(patterns),

@@ -184,7 +184,7 @@ def _flavor_index(label: object) -> int:
 
 
 def _flavor_indices(table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
-    indices = np.full(len(labels), NOT_A_FLAVOR, np.uint8)
+    indices = np.zeros(len(labels), np.uint8)
     unread, seen = np.ones(len(labels), bool), set()
     # There are few distinct labels, so this is faster than sorting them.
     while unread.any():
@@ -196,7 +196,8 @@ def _flavor_indices(table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
                 "Use l, c and b, or the codes 0, 4 and 5."
             )
         same = labels == labels[first]
-        indices[same], unread = index, unread & ~same
+        indices += same * np.uint8(index)
+        unread &= ~same
         seen.add(str(labels[first]).removesuffix(".0"))
     if seen == {"0", "1"}:
         raise InputError(

@@ -3,7 +3,9 @@
 import csv
 import itertools
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -83,18 +85,29 @@ class TextTable(Table):
         position = {name: str(self.names.index(name)) for name in (*numbers, *labels)}
         # The first column tells an event without jets from an empty row.
         wanted = list(dict.fromkeys([*position.values(), "0"]))
-        first = 0
-        for batch in self._batches(wanted):
+
+        def chunk(batch: Any, first: int) -> Chunk:
             cells = {key: pc.utf8_trim_whitespace(batch[key]) for key in wanted}
-            filled = np.any(
-                [_as_numpy(pc.utf8_length(column)) > 0 for column in cells.values()], axis=0
-            )
+            filled = np.zeros(len(batch), bool)
+            for column in cells.values():
+                if not filled.all():
+                    filled |= _as_numpy(pc.binary_length(column)) > 0
             columns: dict[str, NDArray[Any]]
             columns = {name: _labels(cells[position[name]]) for name in labels}
             columns |= {name: self._numbers(name, cells[position[name]], first) for name in numbers}
-            rows = first + np.flatnonzero(filled).astype(np.int32)
-            yield Chunk(rows, {name: Column(values[filled]) for name, values in columns.items()})
-            first += len(batch)
+            rows = np.arange(first, first + len(batch), dtype=np.int32)
+            kept = slice(None) if filled.all() else filled
+            return Chunk(rows[kept], {name: Column(each[kept]) for name, each in columns.items()})
+
+        # Arrow lets go of the interpreter, so one batch is converted while the next is parsed.
+        with ThreadPoolExecutor(2) as pool:
+            converting, first = deque[Future[Chunk]](), 0
+            for batch in self._batches(wanted):
+                converting.append(pool.submit(chunk, batch, first))
+                first += len(batch)
+                if len(converting) > 2:
+                    yield converting.popleft().result()
+            yield from (each.result() for each in converting)
 
     def _batches(self, wanted: list[str]) -> Iterator[Any]:
         ragged = []
@@ -112,7 +125,7 @@ class TextTable(Table):
                 pyarrow.csv.ReadOptions(
                     skip_rows=self._header + 1,
                     column_names=names,
-                    block_size=2**23,
+                    block_size=2**21,
                     use_threads=False,
                 ),
                 pyarrow.csv.ParseOptions(
@@ -165,7 +178,7 @@ def _labels(cells: Any) -> NDArray[np.str_]:
     """Few are distinct, so only those become Python strings. No real label is long."""
     encoded = cells.dictionary_encode()
     distinct = [label[:30] for label in encoded.dictionary.to_pylist()]
-    return np.array(distinct, str)[np.asarray(np.from_dlpack(encoded.indices), int)]
+    return np.array(distinct, str).take(np.from_dlpack(encoded.indices))
 
 
 def _as_numpy(array: Any) -> Floats:
