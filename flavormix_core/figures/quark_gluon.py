@@ -17,7 +17,7 @@ from flavormix_core.model.poisson import PARAMETERS, component_shares, quark_pro
 
 QUARK, GLUON = style.color(1), style.color(0)
 N_SD = "n<sub>SD</sub>"
-CORNER_DRAWS = 600
+CORNER_BINS = 24
 
 
 def predictive_figure(counts: Multiplicities, draws: Floats | None, note: str) -> go.Figure:
@@ -45,13 +45,27 @@ def predictive_figure(counts: Multiplicities, draws: Floats | None, note: str) -
     return figure
 
 
+def _cloud(x: Floats, y: Floats) -> style.Trace:
+    """One image, which the browser draws far sooner than a marker for each draw."""
+    counts, x_edges, y_edges = np.histogram2d(x, y, CORNER_BINS)
+    return {
+        "type": "heatmap",
+        "x": style.small(x_edges),
+        "y": style.small(y_edges),
+        "z": style.small(counts.T),
+        "colorscale": [
+            [share, style.faded(style.POSTERIOR, opacity)]
+            for share, opacity in ((0, 0), (0.05, 0.25), (1, 1))
+        ],
+        "showscale": False,
+        "hoverinfo": "skip",
+    }
+
+
 def corner_figure(draws: Floats, best: Floats) -> go.Figure:
     traces = []
     axes: dict[str, Any] = {}
-    shown, names = (
-        draws[:: len(draws) // CORNER_DRAWS + 1],
-        [name.replace("_", " ") for name in PARAMETERS],
-    )
+    names = [name.replace("_", " ") for name in PARAMETERS]
     for number, (column, row) in enumerate(itertools.combinations_with_replacement(range(3), 2), 1):
         suffix = str(number) * (number > 1)
         on: dict[str, Any] = {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"}
@@ -73,12 +87,9 @@ def corner_figure(draws: Floats, best: Floats) -> go.Figure:
             nticks=4,
         )
         if row == column:
-            traces.append(style.histogram(draws[:, row], style.POSTERIOR, bins=25, **on))
+            traces.append(style.histogram(draws[:, row], style.POSTERIOR, bins=CORNER_BINS, **on))
         else:
-            cloud = {"color": style.faded(style.POSTERIOR, 0.35), "size": 3}
-            traces.append(
-                style.points(shown[:, column], shown[:, row], style.POSTERIOR, marker=cloud, **on)
-            )
+            traces.append(_cloud(draws[:, column], draws[:, row]) | on)
             traces.append(
                 style.points(
                     [best[column]],

@@ -152,6 +152,8 @@ def figure(traces: Iterable[Trace], height: int = 380, note: str = "", **layout:
             "traceorder": "normal",
         },
         "bargap": 0,
+        # Streamlit hands plotly a copy of each figure it has just drawn; this says it is the same.
+        "datarevision": 1,
         "annotations": notes + layout.pop("annotations", []),
     }
     # Plotly's validation takes ten times as long as building the figure.
