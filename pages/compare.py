@@ -90,9 +90,8 @@ def methods(run: Run) -> None:
 def paper_grid(run: Run) -> None:
     st.markdown(
         "The paper fits 100, 250 and 500 events with fractions (0.2, 0.5, 0.3) under each prior. "
-        "This "
-        "repeats that grid with your seed, and adds the adaptive prior: 15 fits, in about half a "
-        "minute."
+        "This repeats that grid with your seed, and adds the adaptive prior: 15 fits, in about "
+        "half a minute."
     )
     if not (
         st.button("Run the paper's grid", type="primary")

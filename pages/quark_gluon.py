@@ -180,8 +180,8 @@ def scan_view(source: ShippedJets, seed: int) -> None:
         best = max(trial.tagger.accuracy for trial in trials)
         st.success(
             f"Without labels, the best setting is z cut = {chosen.setting.z_cut:g}, β = "
-            f"{chosen.setting.beta:g} (framed). "
-            f"Its accuracy is {chosen.tagger.accuracy:.3f}; with labels, the best is {best:.3f}."
+            f"{chosen.setting.beta:g} (framed). Its accuracy is {chosen.tagger.accuracy:.3f}; with "
+            f"labels, the best is {best:.3f}."
         )
     metrics = list(figures.METRICS)
     cells = [*st.columns(3), *st.columns(3)]

@@ -29,24 +29,25 @@ class Agreement:
     p_value: float | None  # None without degrees of freedom
 
 
+def _kl_divergence(jets: Ints, parameters: Floats) -> float:
+    seen = jets[jets > 0] / jets.sum()
+    return float(max(seen @ np.log(seen) - log_likelihood(parameters, jets) / jets.sum(), 0))
+
+
 def agreement(jets: Ints, parameters: Floats) -> Agreement:
     from scipy.special import chdtrc
 
     observed, fitted = jets / jets.sum(), component_shares(parameters, len(jets)).sum(axis=0)
-    seen = observed[observed > 0]
-    kl = seen @ np.log(seen) - log_likelihood(parameters, jets) / jets.sum()
     # The overlap also counts what the fit expects beyond the largest observed count.
     hellinger = np.sqrt(max(1 - np.sqrt(observed * fitted).sum(), 0))
 
     expected = jets.sum() * np.append(fitted[:-1], max(1 - fitted[:-1].sum(), 0))
     starts = np.append(0, np.flatnonzero(expected >= LEAST_EXPECTED)[1:])
     merged, merged_jets = np.add.reduceat(expected, starts), np.add.reduceat(jets, starts)
-    chi_squared, freedom = (
-        float(np.sum((merged_jets - merged) ** 2 / merged)),
-        max(len(starts) - 4, 0),
-    )
+    chi_squared = float(np.sum((merged_jets - merged) ** 2 / merged))
+    freedom = max(len(starts) - 4, 0)
     p_value = float(chdtrc(freedom, chi_squared)) if freedom else None
-    return Agreement(float(hellinger), float(max(kl, 0)), chi_squared, freedom, p_value)
+    return Agreement(float(hellinger), _kl_divergence(jets, parameters), chi_squared, freedom, p_value)
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,11 @@ def trial(setting: ShippedJets, seed: int, first: int | None = None) -> Trial:
     training, held_out = setting.load(first).halves(np.random.default_rng([seed, 7]))
     best = best_fit(training.jets)
     found = agreement(held_out.jets, best.parameters)
-    # With most counts zero, or no bins to spare, three parameters fit anything: a small distance is
-    # no merit.
+    # With most counts zero, or no bins to spare, three parameters fit anything.
     testable = training.jets[0] < training.jets.sum() / 2 and found.degrees_of_freedom > 0
     tagger = score_tagger(best.parameters[None], held_out)
     mean = np.arange(len(training.jets)) @ training.jets / training.jets.sum()
-    gain = agreement(held_out.jets, np.array([0.5, mean, mean])).kl - found.kl
+    gain = _kl_divergence(held_out.jets, np.array([0.5, mean, mean])) - found.kl
     return Trial(setting, best.parameters, found, gain, tagger, bool(best.separable and testable))
 
 

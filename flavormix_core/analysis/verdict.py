@@ -31,10 +31,10 @@ class Verdict:
 
 def why_unusable(diagnostics: Diagnostics) -> str:
     return (
-        f"Unusable: the sampler did not converge in {diagnostics.rounds} rounds "
-        f"(R-hat {diagnostics.rhat_max:.3f}, at most {MAX_RHAT} wanted; "
-        f"ESS {diagnostics.ess_bulk_min:.0f}, at least {MIN_ESS} wanted; "
-        f"{diagnostics.divergences} of {diagnostics.draws} draws divergent)."
+        f"Unusable: the sampler did not converge in {diagnostics.rounds} rounds (R-hat "
+        f"{diagnostics.rhat_max:.3f}, at most {MAX_RHAT} wanted; ESS "
+        f"{diagnostics.ess_bulk_min:.0f}, at least {MIN_ESS} wanted; {diagnostics.divergences} of "
+        f"{diagnostics.draws} draws divergent)."
     )
 
 
@@ -43,9 +43,8 @@ def _strayed_curves(problem: Problem, posterior: Posterior) -> list[str]:
     fitted, guides = mean_position(posterior.curves.mean(axis=0)), mean_position(problem.guides)
     flavors = problem.classes.flavors
     return [
-        f"The fitted {flavors[own]} curve has moved {share:.0%} of the way to the "
-        f"{flavors[other]} guide. "
-        "Either its guide is far off, or a class is missing and the fractions are wrong."
+        f"The fitted {flavors[own]} curve has moved {share:.0%} of the way to the {flavors[other]} "
+        "guide. Either its guide is far off, or a class is missing and the fractions are wrong."
         for own, other in itertools.permutations(range(len(flavors)), 2)
         if abs(gap := guides[other] - guides[own]) > FAR_APART
         and (share := (fitted[own] - guides[own]) / gap) > STRAYED
@@ -59,8 +58,7 @@ def judge(problem: Problem, posterior: Posterior) -> Verdict:
     if flat:
         warnings.append(
             f"The classes {','.join(classes.names)} leave {flat} direction{'s' * (flat > 1)} that "
-            "no "
-            "number of events can constrain: there the prior decides."
+            "no number of events can constrain: there the prior decides."
         )
     if not posterior.diagnostics.converged:
         remedy = " Try fewer bins, better guides, fewer classes or another prior."

@@ -133,8 +133,7 @@ class Axis:
         if np.count_nonzero(patterns.pooled()) < 2:
             raise InputError(
                 f"Every score falls in one bin of the range {self.edges[0]:g} to "
-                f"{self.edges[-1]:g}. "
-                "Choose a range that fits the scores."
+                f"{self.edges[-1]:g}. Choose a range that fits the scores."
             )
         truth = (
             None

@@ -138,7 +138,6 @@ def resolve(source: EventFile, table: Table) -> Columns:
         if names and len(names) != len(scores):
             raise InputError(
                 f"{table.title}: {len(names)} {quantity} columns go with {len(scores)} score "
-                "columns. "
-                "Give one for each score."
+                "columns. Give one for each score."
             )
     return columns

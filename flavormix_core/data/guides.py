@@ -74,8 +74,8 @@ def _from_jets(source: EventFile, table: Table, classes: Classes, axis: Axis) ->
     if not flavors:
         raise InputError(
             f"The guide {table.title} has no labels. Give flavor_1, flavor_2, ... beside its "
-            "scores, "
-            "name them with --guide-flavors, or give histograms with columns low, high, c and b."
+            "scores, name them with --guide-flavors, or give histograms with columns low, high, c "
+            "and b."
         )
     jets = read_jets(source.changed(flavors=flavors), None)
     assert jets.flavors is not None
@@ -120,8 +120,7 @@ def _from_histograms(table: Table, classes: Classes, axis: Axis) -> Floats:
     if (bad := ~np.isfinite(cells).all(axis=0) | (cells[len(position) :] < 0).any(axis=0)).any():
         raise InputError(
             f"{table.title}, {table.place(int(rows[bad.argmax()]))}: a value is missing or "
-            "negative. "
-            "Give every bin a height of zero or more."
+            "negative. Give every bin a height of zero or more."
         )
     cells = cells[:, cells[0].argsort()]
     edges = _histogram_edges(table, cells[: len(position)])
@@ -143,8 +142,7 @@ def _from_histograms(table: Table, classes: Classes, axis: Axis) -> Floats:
         if np.ptp(np.interp(wanted[[0, -1]], edges, below)) < (1 - OUTSIDE_RANGE_LIMIT) * below[-1]:
             raise InputError(
                 f"The guide {table.title} runs from {edges[0]:g} to {edges[-1]:g}, mostly outside "
-                "the "
-                "sample's range. Use a guide of the same tagger, or set the range."
+                "the sample's range. Use a guide of the same tagger, or set the range."
             )
         scale = 1 if np.array_equal(heights, heights.round()) else JETS_IN_A_DENSITY / below[-1]
         counts.append(

@@ -145,8 +145,7 @@ def _jets_per_event(
         if (other is None) != (lengths is None) or not np.array_equal(other, lengths):  # type: ignore[arg-type]
             raise InputError(
                 f"Columns {quoted(first)} and {quoted(name)} of {table.title} describe different "
-                "jets. "
-                "Choose columns of one jet collection."
+                "jets. Choose columns of one jet collection."
             )
     if any(chunk.columns[name].lengths is not None for name in columns.weight):
         raise InputError(
@@ -163,9 +162,8 @@ def _jets_per_event(
     ):
         raise InputError(
             f"{table.title} has {count} score column{'s' * (count > 1)}, but the classes have "
-            f"{jets} "
-            f"jet{'s' * (jets > 1)}. Give classes of {count} letter{'s' * (count > 1)}, such as "
-            f"{'c' * count},{'b' * count}, or name the columns with --scores."
+            f"{jets} jet{'s' * (jets > 1)}. Give classes of {count} letter{'s' * (count > 1)}, "
+            f"such as {'c' * count},{'b' * count}, or name the columns with --scores."
         )
     return lengths
 
@@ -191,9 +189,8 @@ def _flavor_indices(table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
         first = int(unread.argmax())
         if (index := _flavor_index(labels[first])) == NOT_A_FLAVOR:
             raise InputError(
-                f"{table.title}, {table.place(int(rows[first]))}: {quoted(labels[first])} is not "
-                "a flavor. "
-                "Use l, c and b, or the codes 0, 4 and 5."
+                f"{table.title}, {table.place(int(rows[first]))}: {quoted(labels[first])} is not a "
+                "flavor. Use l, c and b, or the codes 0, 4 and 5."
             )
         same = labels == labels[first]
         indices += same * np.uint8(index)

@@ -97,9 +97,8 @@ def survey(run: Run, effort: Effort) -> Survey:
     folded, edges = sample.folded, sample.edges
     folding = (
         f"{len(edges) - 1} bins of the {sample.score_name}, from {edges[0]:.3g} to "
-        f"{edges[-1]:.3g}. The outer bins also hold "
-        f"{folded['no_score']:,} jets with no score, {folded['underflow']:,} below the range and "
-        f"{folded['overflow']:,} above it."
+        f"{edges[-1]:.3g}. The outer bins also hold {folded['no_score']:,} jets with no score, "
+        f"{folded['underflow']:,} below the range and {folded['overflow']:,} above it."
     )
     return Survey(forecast_before_fit(sample, problem), sample.cut_flow, folding)
 

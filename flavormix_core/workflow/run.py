@@ -55,8 +55,8 @@ class Run(Settings):
         elif self.source.weight is not None:
             raise InputError(
                 "A weighted sample cannot be fitted: the likelihood counts events, and weights "
-                "would "
-                "make its intervals wrong. Fit unweighted events; only a guide takes a weight."
+                "would make its intervals wrong. Fit unweighted events; only a guide takes a "
+                "weight."
             )
         elif self.guide_error != 1:
             raise InputError(

@@ -58,10 +58,9 @@ def two_poissons() -> None:
             st.warning(result.warnings[0])
     fit_view(result, "Simulation")
     conclude(
-        "Yes, because a Poisson's mean fixes its width: any extra width must come from mixing. "
-        "The true weight is 0.5. "
-        "As the rates close in, the weight blurs and is lost. All this rests on knowing the "
-        "shapes, and for b-tag scores we do not."
+        "Yes, because a Poisson's mean fixes its width: any extra width must come from mixing. The "
+        "true weight is 0.5. As the rates close in, the weight blurs and is lost. All this rests "
+        "on knowing the shapes, and for b-tag scores we do not."
     )
     link_to("quark-gluon", "Try it on Pythia jets")
 
@@ -91,8 +90,8 @@ def prior_beliefs() -> None:
             )
     conclude(
         "A prior that rules out the truth gives a narrow interval in the wrong place. The "
-        "dirichlet and gp priors do so in the tails "
-        "here. The adaptive prior allows for its guide being wrong, and pays with wider intervals.",
+        "dirichlet and gp priors do so in the tails here. The adaptive prior allows for its guide "
+        "being wrong, and pays with wider intervals.",
         run,
     )
 
@@ -122,9 +121,8 @@ def more_jets() -> None:
             results.fractions_chart(result)
     conclude(
         "Watch the last column. One jet leaves a free direction for every bin. Two jets fix the "
-        "difference of the curves, but not its size. "
-        "Three or four fix everything, with one exception: near ccbb = 0.5 the third moment of "
-        "the flavors, "
+        "difference of the curves, but not its size. Three or four fix everything, with one "
+        "exception: near ccbb = 0.5 the third moment of the flavors, "
         r"$\propto d\,(1 - 3r + 2d^2)$ with $d = f_{bbbb} - f_{cccc}$ and $r = 1 - \tfrac{4}{3} "
         r"f_{ccbb}$, stops depending on $d$. "
         "The paper's benchmark sits on that blind line.",
@@ -136,8 +134,8 @@ def label_switching() -> None:
     ask(
         "Which curve is b, if the prior treats the flavors alike?",
         "Swap the two curves, and swap cccc with bbbb: nothing changes. The posterior has two "
-        "mirror peaks, and a chain stays in the one that it finds. "
-        "R-hat compares the variance $B$ between chains with the variance $W$ within them.",
+        "mirror peaks, and a chain stays in the one that it finds. R-hat compares the variance "
+        "$B$ between chains with the variance $W$ within them.",
         r"\hat R \approx \sqrt{1 + B / W}",
     )
     left, right = st.columns(2)
@@ -160,7 +158,7 @@ def label_switching() -> None:
     chart(checks.traces_figure(chains[..., -1], "bbbb fraction"), reading, name="traces")
     conclude(
         "R-hat catches chains that disagree, but not four chains that all sit in the mirror peak. "
-        "So flavormix does not rely on it: "
-        "the order of the flavors' mean scores is part of the model.",
+        "So flavormix does not rely on it: the order of the flavors' mean scores is part of the "
+        "model.",
         run,
     )

@@ -69,8 +69,8 @@ def soft_assignment() -> None:
         chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
     conclude(
         "No class has exactly three b jets, so three clear ones vouch for the fourth. The cut "
-        "ignores that, and at 77% it "
-        "loses $1 - 0.77^4 = 65\\%$ of the signal. That is the gap between the ROC curves.",
+        "ignores that, and at 77% it loses $1 - 0.77^4 = 65\\%$ of the signal. That is the gap "
+        "between the ROC curves.",
         result.run,
     )
 
@@ -79,9 +79,8 @@ def break_the_model() -> None:
     ask(
         "Would you notice a wrong model, with no truth to compare with?",
         "The fit takes an event's scores as independent. If they rise and fall together, it reads "
-        "four high scores as signal. "
-        "A check simulates samples from the posterior, and asks how often they are as extreme as "
-        "yours.",
+        "four high scores as signal. A check simulates samples from the posterior, and asks how "
+        "often they are as extreme as yours.",
         r"p = \Pr\big(\,T(\text{replica}) \geq T(\text{observed})\,\big)",
     )
     left, right = st.columns(2)
@@ -99,9 +98,9 @@ def break_the_model() -> None:
             chart(*figure, name=f"check {index}")
     conclude(
         "The sampler converges happily on a wrong model: convergence is about the arithmetic. "
-        "Predictive checks test the model itself. "
-        "A failure is a reason to distrust the fractions; a pass is no proof, since free curves "
-        "can absorb some faults, above all a missing class.",
+        "Predictive checks test the model itself. A failure is a reason to distrust the "
+        "fractions; a pass is no proof, since free curves can absorb some faults, above all a "
+        "missing class.",
         run,
     )
 
@@ -165,7 +164,7 @@ def blind_challenge() -> None:
     )
     conclude(
         "One hit or miss proves nothing: count hands across the class. About 19 in 20 should have "
-        "held the truth. "
-        "Methods that trust the guides give shorter intervals, and miss far more often.",
+        "held the truth. Methods that trust the guides give shorter intervals, and miss far more "
+        "often.",
         run,
     )

@@ -31,8 +31,7 @@ def forecast_maps(run: Run) -> None:
     if len(classes) != 3:
         st.caption("With three classes, a map over all fractions appears here.")
         return
-    # The map does not depend on the events, the fractions or the seed, so leave them out of its
-    # key.
+    # Not keyed by the whole run: the events, the fractions and the seed do not change the map.
     found = compute("map", task(map_of_simulation, classes, source.curves, run.binning))
     for column, free, reading in zip(st.columns(2), (True, False), (FREE, KNOWN), strict=True):
         with column:

@@ -82,9 +82,8 @@ def overview(result: Result, on_click: Callable[[list[float]], None] | None = No
     with notes_cell:
         st.caption(
             "*From data / prior* splits each fraction's variance. The first part is statistical, "
-            "and shrinks "
-            "with more events. The second is what the events leave open about the curves, so the "
-            "prior sets it."
+            "and shrinks with more events. The second is what the events leave open about the "
+            "curves, so the prior sets it."
         )
 
 
