@@ -10,14 +10,26 @@ from flavormix_core.data.classes import Classes
 from flavormix_core.figures.ternary import Ternary
 
 SHADES = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#443983", "#440154")
-ROUND_ERRORS = np.outer(10.0 ** np.arange(-6, 2), (1, 2, 5)).ravel()
+ROUND_ERRORS = np.outer(10.0 ** np.arange(-6, 2), (1, 2, 3, 5)).ravel()
+DRAWN_STEPS = 160
+
+
+def _finer(forecast: ForecastMap, curves_free: bool) -> tuple[Floats, Floats]:
+    """The steps of a square grid, and the errors on it; NaN outside the triangle."""
+    from scipy.interpolate import CloughTocher2DInterpolator
+
+    # A blind line is too narrow for the map's own grid, but the information is smooth across it.
+    kept = (forecast.curves_known / forecast.curves_free) ** 2
+    between = CloughTocher2DInterpolator(forecast.points[:, :2], np.c_[forecast.curves_known, kept])
+    steps = np.linspace(0, 1, DRAWN_STEPS + 1)
+    known, kept = np.moveaxis(between(*np.meshgrid(steps, steps)), -1, 0)
+    return steps, known / np.sqrt(kept.clip(1e-12, 1)) if curves_free else known
 
 
 def forecast_figure(
     classes: Classes, forecast: ForecastMap, events: int, curves_free: bool, marked: Floats | None
 ) -> go.Figure:
     ternary = Ternary(classes)
-    errors = (forecast.curves_free if curves_free else forecast.curves_known) / np.sqrt(events)
     # Both maps share their levels, so that their colours can be compared.
     first = np.searchsorted(
         ROUND_ERRORS, np.quantile(forecast.curves_known, 0.15) / np.sqrt(events)
@@ -27,11 +39,8 @@ def forecast_figure(
         *(level for level in ROUND_ERRORS[first : first + len(SHADES) - 1] if level <= 0.5),
     ]
 
-    steps = np.unique(forecast.points[:, 0])
-    grid = np.full((len(steps), len(steps)), np.nan)
-    grid[tuple(np.searchsorted(steps, forecast.points[:, i]) for i in (1, 0))] = np.log(
-        errors.clip(1e-9, 10)
-    )
+    steps, errors = _finer(forecast, curves_free)
+    grid = np.log((errors / np.sqrt(events)).clip(1e-9, 10))
     contours = contourpy.contour_generator(
         steps, steps, grid, fill_type=contourpy.FillType.OuterOffset
     )

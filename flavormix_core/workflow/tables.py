@@ -53,7 +53,7 @@ def efficiency_rows(result: Result, thresholds: Iterable[float] = ()) -> Rows:
             "Threshold": f"{threshold:.3f}",
             "Flavor": efficiency.flavor,
             "Efficiency": str(efficiency.measured),
-            "Guide": f"{efficiency.of_guide:.3g}",
+            "Guide": f"{efficiency.of_guide:#.3g}",
             "Scale factor": str(efficiency.scale_factor),
         }
         for name, threshold in working_points(result, thresholds)
@@ -93,7 +93,7 @@ def cut_flow_rows(cut_flow: Iterable[tuple[str, int]]) -> Rows:
 
 def forecast_rows(names: Iterable[str], forecast: Forecast) -> Rows:
     def error(sd: float) -> str:
-        return f"± {sd:.2g}" if sd < 0.5 else "the prior decides"
+        return f"± {sd:#.2g}" if sd < 0.5 else "the prior decides"
 
     return [
         {"Class": name, "Error, curves free": error(free), "Error, curves known": error(known)}
