@@ -14,7 +14,16 @@ STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding-top: 4.2rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { height: 2.2rem; margin-bottom: 0; }
 [data-testid="stMarkdownContainer"]:has(> table) { overflow-x: auto; }
-@media (min-width: 640px) { [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; } }
+@media (min-width: 640px) {
+  [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; }
+  th, td { white-space: nowrap; }
+}
+@media (max-width: 639px) {
+  [data-testid="stMarkdownContainer"] > table :is(th, td) {
+    font-size: 0.75rem; padding: 0.25rem; overflow-wrap: normal; word-break: normal;
+  }
+  .katex-display > .katex { white-space: normal; }
+}
 @media (max-width: 1000px) {
   h3 span span:has(> span) { display: block; }
   [data-testid="stMain"] [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) {
@@ -66,9 +75,7 @@ def chart(figure: go.Figure, reading: str = "", *, name: str, **selection: Any) 
 def table(rows: Sequence[Mapping[str, Any]]) -> None:
     """For a few rows. Markdown is far lighter than Streamlit's tables."""
     lines = [list(rows[0]), *(row.values() for row in rows)]
-    cells = (
-        " | ".join(literal(str(cell)).replace(" ", "\u00a0") for cell in line) for line in lines
-    )
+    cells = (" | ".join(literal(str(cell)) for cell in line) for line in lines)
     header, *body = (f"| {line} |" for line in cells)
     st.markdown("\n".join([header, "|---" * len(rows[0]) + "|", *body]))
 

@@ -45,7 +45,7 @@ def test_a_deep_link_a_change_and_a_reload(browser, tmp_path):
         tab(browser, link(fresh, "explore", run)) as page,
     ):
         finished(page, "500 events", charts=3)
-        assert str(fm.execute(run).fractions["bbbb"]) in first_table(page).replace("\xa0", " ")
+        assert str(fm.execute(run).fractions["bbbb"]) in first_table(page)
         before = plotted(page)
         type_into(page, "Events, N", "300")
         finished(page, "300 events", charts=3)
@@ -183,7 +183,7 @@ def test_compare_and_ensembles(browser, running):
         finished(page, "3 toys", charts=3)
         page.get_by_text("Open toy 1 in Explore").click()
         finished(page, "100 events", charts=3)
-        assert str(fm.toys(SMALL, 1).toys[0].fit[2]) in first_table(page).replace("\xa0", " ")
+        assert str(fm.toys(SMALL, 1).toys[0].fit[2]) in first_table(page)
 
 
 def test_quark_gluon(browser, running):
@@ -226,3 +226,11 @@ def test_settings_outlive_a_page_switch(browser, running):
         assert first_table(page) == numbers
         page.get_by_role("link", name="Your data").click()
         finished(page, "600 events, gp prior")
+
+
+def test_no_number_is_cut_off_on_a_phone(browser, running):
+    with tab(browser, link(running, "", SMALL)) as page:
+        finished(page, "100 events", charts=3)
+        page.set_viewport_size({"width": 390, "height": 844})
+        fractions = page.locator("[data-testid=stMain] table").first
+        eventually(lambda: fractions.evaluate("t => t.getBoundingClientRect().right <= innerWidth"))
