@@ -40,10 +40,8 @@ def usable(jobs: list[Job[Result]]) -> list[Result]:
 def report_failures(jobs: list[Job[Result]]) -> None:
     for job in jobs:
         if not (job.value and job.value.converged):
-            run, reason = (
-                job.task.arguments[0],
-                job.value.warnings[0] if job.value else str(job.error),
-            )
+            run = job.task.arguments[0]
+            reason = job.value.warnings[0] if job.value else str(job.error)
             st.error(literal(f"{run.prior.name}, N = {run.simulation.events}: {reason}"))
 
 
@@ -108,7 +106,8 @@ def paper_grid(run: Run) -> None:
                 prior: {events: getattr(r, field) for events, r in by_events.items()}
                 for prior, by_events in found.items()
             }
-            chart(by_events_figure(series, title), reading, name=field)
+            reference = 1 if field == "density_ratio" else None
+            chart(by_events_figure(series, title, reference), reading, name=field)
     prior = st.segmented_control(
         "Curves under the prior", list(found), default=next(iter(found), None), required=True
     )

@@ -217,10 +217,8 @@ def show() -> None:
         )
         st.markdown(result.headline() + truth)
         st.warning("\n".join(f"- {literal(warning)}" for warning in result.warnings))
-    view, note = (
-        tabs("quark-gluon", "Fit", "Tagger", "Scan of settings", "Smearing"),
-        "" if isinstance(run.source, CountFile) else "Simulation",
-    )
+    view = tabs("quark-gluon", "Fit", "Tagger", "Scan of settings", "Smearing")
+    note = "" if isinstance(run.source, CountFile) else "Simulation"
     if view in ("Fit", "Tagger"):
         (fit_view if view == "Fit" else tagger_view)(result, note)
     elif not isinstance(run.source, ShippedJets):

@@ -53,9 +53,13 @@ def efficiencies(result: Result) -> None:
 
 def with_shifts(result: Result, private: bool, offer: bool) -> Result:
     """Once asked for, the shifts stay with this result, and go into its bundle."""
-    if offer and st.button("Refit under other priors and binnings", type="primary"):
-        st.session_state["shifts of"] = result.run
     if st.session_state.get("shifts of") != result.run:
+        if offer:
+            st.button(
+                "Refit under other priors and binnings",
+                type="primary",
+                on_click=lambda: st.session_state.update({"shifts of": result.run}),
+            )
         return result
     runs = varied_runs(result)
     jobs = follow(

@@ -47,7 +47,9 @@ def agreement(jets: Ints, parameters: Floats) -> Agreement:
     chi_squared = float(np.sum((merged_jets - merged) ** 2 / merged))
     freedom = max(len(starts) - 4, 0)
     p_value = float(chdtrc(freedom, chi_squared)) if freedom else None
-    return Agreement(float(hellinger), _kl_divergence(jets, parameters), chi_squared, freedom, p_value)
+    return Agreement(
+        float(hellinger), _kl_divergence(jets, parameters), chi_squared, freedom, p_value
+    )
 
 
 @dataclass(frozen=True)

@@ -83,10 +83,8 @@ def _splittings(smearing: float) -> tuple[Bools, Floats, Floats, Floats]:
     if smearing not in SMEARING_STRENGTHS:
         raise InputError(f"The smearing is {smearing:g}. Choose one of {SMEARING_STRENGTHS}.")
     with np.load(SHIPPED_JETS) as stored:
-        lengths, z_theta = (
-            stored[f"lengths_{abs(smearing):g}"],
-            stored[f"z_theta_{abs(smearing):g}"],
-        )
+        lengths = stored[f"lengths_{abs(smearing):g}"]
+        z_theta = stored[f"z_theta_{abs(smearing):g}"]
         is_quark = stored["is_quark"][: len(lengths)]
     padded = np.zeros((2, len(lengths), lengths.max()), np.float32)
     padded[:, np.arange(lengths.max()) < lengths[:, None]] = z_theta.T

@@ -14,6 +14,8 @@ from flavormix_core.figures.curves import simulation_note
 from flavormix_core.model.posterior import Problem
 
 TRACED_DRAWS = 500
+# Dark with a light rim, to stand out on the bars and on either background.
+OBSERVED = {"color": "#22262b", "size": 7, "line": {"color": "#f2f2f2", "width": 1}}
 
 
 def data_over_model(
@@ -31,7 +33,7 @@ def data_over_model(
     )
     traces = [style.bars(x, heights, color, name, width=widths) for name, heights, color in parts]
     traces += [
-        style.points(x, observed, style.INK, "observed", np.sqrt(observed)),
+        style.points(x, observed, style.INK, "observed", np.sqrt(observed), marker=OBSERVED),
         style.band(edges[[0, -1]], [-2, -2], [2, 2], style.INK, 0.15, yaxis="y2"),
         style.points(x, pulls, style.INK, yaxis="y2"),
     ]
@@ -86,14 +88,14 @@ def check_figures(checks: Checks, problem: Problem, sample: Sample) -> list[tupl
     if problem.classes.jets > 1:
         pairs = checks["correlation"]
         reading = (
-            f"Pairs of jets, {_outcome(pairs)} Red along the diagonal means that an event's "
-            "scores are more alike than the model allows."
+            f"Pairs of jets, {_outcome(pairs)} Correlated scores turn the diagonal's ends red and "
+            "the other two corners blue. Among so many cells, a pull of 3 alone is no alarm."
         )
-        figures.append((_pairs_figure(pairs, sample.edges, checks.group_of_bin), reading))
+        figures.append((_pairs_figure(pairs, sample.edges, checks.group_of_bin, note), reading))
     return figures
 
 
-def _pairs_figure(check: Check, edges: Floats, groups: Ints) -> go.Figure:
+def _pairs_figure(check: Check, edges: Floats, groups: Ints, note: str) -> go.Figure:
     lows = edges[np.searchsorted(groups, np.arange(groups[-1] + 1))]
     ticks = {
         "tickvals": (np.arange(len(lows) + 1) - 0.5).tolist(),
@@ -111,6 +113,7 @@ def _pairs_figure(check: Check, edges: Floats, groups: Ints) -> go.Figure:
     }
     return style.figure(
         [heatmap],
+        title={"text": note, "font": {"color": style.INK, "size": 11, "weight": "normal"}},
         xaxis=style.axis("one jet's score", **ticks),
         yaxis=style.axis("another jet's score", **ticks),
     )

@@ -44,6 +44,11 @@ def curve_traces(x: Floats, draws: Floats, flavor: str, single_draws: bool) -> l
     ]
 
 
+def shared_top(*draws_of_each: Floats) -> float:
+    """A y limit for figures side by side. It holds every band, but not a single draw's spike."""
+    return 1.2 * max(float(np.quantile(draws, 0.975, axis=0).max()) for draws in draws_of_each)
+
+
 def curves_figure(
     problem: Problem,
     sample: Sample,
@@ -51,6 +56,7 @@ def curves_figure(
     single_draws: bool = False,
     sampled_jets: bool = True,
     height: int = 380,
+    top: float | None = None,
 ) -> go.Figure:
     """Of prior or posterior draws (draws, flavors, bins)."""
     x, truth, traces, keys = bin_centres(sample.edges), sample.truth, [], {}
@@ -72,5 +78,5 @@ def curves_figure(
         height,
         simulation_note(sample),
         xaxis=style.axis(sample.score_name),
-        yaxis=style.axis("probability per bin", rangemode="tozero"),
+        yaxis=style.axis("probability per bin", rangemode="tozero", range=top and [0, top]),
     )

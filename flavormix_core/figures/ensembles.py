@@ -117,7 +117,9 @@ def means_figure(ensemble: Ensemble) -> go.Figure:
     )
 
 
-def by_events_figure(series: Mapping[str, Mapping[int, float]], title: str) -> go.Figure:
+def by_events_figure(
+    series: Mapping[str, Mapping[int, float]], title: str, reference: float | None = None
+) -> go.Figure:
     """One line for each prior, against the number of events."""
     traces = [
         style.line(
@@ -126,10 +128,12 @@ def by_events_figure(series: Mapping[str, Mapping[int, float]], title: str) -> g
         for index, (name, values) in enumerate(series.items())
     ]
     sizes = sorted({events for values in series.values() for events in values})
+    if reference is not None:
+        traces.append(style.line(sizes, [reference] * len(sizes), style.INK, dash=style.GUIDE_DASH))
     return style.figure(
         traces,
-        340,
+        360,
         NOTE,
         xaxis=style.axis("events", tickvals=sizes),
-        yaxis=style.axis(title, rangemode="tozero"),
+        yaxis=style.axis(title, range=style.from_zero(traces)),
     )

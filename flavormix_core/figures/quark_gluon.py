@@ -104,10 +104,8 @@ def corner_figure(draws: Floats, best: Floats) -> go.Figure:
 
 
 def tagger_figure(best: Floats, draws: Floats, n_values: int) -> go.Figure:
-    x, probabilities = (
-        np.arange(n_values),
-        quark_probability(draws[:: len(draws) // 400 + 1], n_values),
-    )
+    x = np.arange(n_values)
+    probabilities = quark_probability(draws[:: len(draws) // 400 + 1], n_values)
     low, high = np.quantile(probabilities, (0.025, 0.975), axis=0)
     traces = [
         style.band(x, low, high, style.color(1)),
@@ -124,8 +122,13 @@ def accuracy_figure(taggers: Mapping[str, Tagger], note: str) -> go.Figure:
         style.line(THRESHOLDS, t.accuracies, style.color(i), name, width=4 - 2 * i)
         for i, (name, t) in enumerate(taggers.items())
     ]
+    accuracies = np.array([tagger.accuracies for tagger in taggers.values()])
+    view = [accuracies.min() - 0.02, accuracies.max() + 0.04]
     return style.figure(
-        traces, note=note, xaxis=style.axis("threshold on Pr(quark)"), yaxis=style.axis("accuracy")
+        traces,
+        note=note,
+        xaxis=style.axis("threshold on Pr(quark)"),
+        yaxis=style.axis("accuracy", range=view),
     )
 
 

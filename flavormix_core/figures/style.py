@@ -128,6 +128,11 @@ def axis(title: str, **extra: Any) -> dict[str, Any]:
     }
 
 
+def from_zero(traces: Iterable[Trace]) -> list[float]:
+    """A y range that leaves the note's corner free."""
+    return [0, 1.15 * max((float(np.nanmax(trace["y"])) for trace in traces), default=1)]
+
+
 def figure(traces: Iterable[Trace], height: int = 380, note: str = "", **layout: Any) -> go.Figure:
     """`note`, such as "Simulation", goes in the corner, so a saved plot still says it."""
     corner = {

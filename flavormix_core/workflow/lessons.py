@@ -43,10 +43,8 @@ def pure_classes_run(jets: int) -> Run:
 
 def mirrored_chains(result: Result, mirrored: int, ordered: bool) -> Floats:
     """Fractions (chains, draws, classes), with the first chains moved to the swapped mode."""
-    fractions, curves = (
-        result.posterior.fraction_chains.copy(),
-        result.posterior.curve_chains.copy(),
-    )
+    fractions = result.posterior.fraction_chains.copy()
+    curves = result.posterior.curve_chains.copy()
     fractions[:mirrored], curves[:mirrored] = (
         fractions[:mirrored, :, ::-1],
         curves[:mirrored, :, ::-1],

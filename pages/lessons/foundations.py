@@ -16,8 +16,8 @@ from pages.quark_gluon import fit_view
 
 BELIEFS = {
     "adaptive": (
-        r"\log \mu = \log(\text{guide}) + s\,f + \text{const}, \quad f \sim \text{smooth}, \quad "
-        r"s \text{ learned}",
+        r"\log \mu = \log(\text{guide}) + s\,f + \text{const},\allowbreak \quad "
+        r"{f \sim \text{smooth}}, \quad s \text{ learned}",
         "The guide is bent smoothly, by an amount that the events decide.",
     ),
     "dirichlet": (
@@ -45,7 +45,7 @@ def two_poissons() -> None:
         "Can you count two kinds of jet when no jet carries a label?",
         "Suppose that each jet gives one count $n$, and that quarks and gluons are Poisson with "
         "different rates. You see only the sum.",
-        r"p(n) = w\,\text{Poisson}(n \mid \lambda_q) + (1 - w)\,\text{Poisson}(n \mid \lambda_g)",
+        r"p(n) = w\,\text{Poisson}(n \mid \lambda_q) + {(1 - w)\,\text{Poisson}(n \mid \lambda_g)}",
     )
     left, right = st.columns(2)
     gluon_rate = left.slider("Gluon rate (the quark rate is 3)", 3.0, 12.0, 7.0, 0.5)
@@ -76,6 +76,7 @@ def prior_beliefs() -> None:
     equation, belief = BELIEFS[name]
     st.latex(equation)
     run, sample, problem, draws = lessons.prior_draws(name)
+    top = curves.shared_top(draws, run.true_curves[None])
     for column, single, reading in zip(
         st.columns(2),
         (True, False),
@@ -84,7 +85,7 @@ def prior_beliefs() -> None:
     ):
         with column:
             chart(
-                curves.curves_figure(problem, sample, draws, single, sampled_jets=False),
+                curves.curves_figure(problem, sample, draws, single, sampled_jets=False, top=top),
                 reading,
                 name=f"prior {single}",
             )

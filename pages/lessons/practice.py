@@ -127,10 +127,8 @@ def blind_challenge() -> None:
     if not result.converged:
         st.error(result.warnings[0])
         st.stop()
-    estimate, truth = (
-        comparison.signal_estimates([result])[method],
-        run.simulation.true_fractions[-1],
-    )
+    estimate = comparison.signal_estimates([result])[method]
+    truth = run.simulation.true_fractions[-1]
     committed: dict[int, tuple[float, float]] = st.session_state.setdefault("committed", {})
     figure = intervals_figure(
         {method: estimate}, truth if seed in committed else None, "bbbb fraction", "Simulation"

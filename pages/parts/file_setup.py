@@ -42,10 +42,8 @@ def _columns(
 
 def file_setup(path: Path, guide: Path | None) -> Run:
     # Each upload has its own folder, so a new file starts from its own proposals.
-    form, guide_form = (
-        Form(f"file {path.parent.name}", kept=True),
-        Form(f"guide {guide and guide.parent.name}", kept=True),
-    )
+    form = Form(f"file {path.parent.name}", kept=True)
+    guide_form = Form(f"guide {guide and guide.parent.name}", kept=True)
     contents = _contents(form, "sample", path)
     guide_contents = _contents(guide_form, "guide", guide) if guide else None
     options: dict[str, Any] = {"tree": contents.tree, "guide": guide}

@@ -72,11 +72,13 @@ def fractions_chart(
 
 def overview(result: Result, on_click: Callable[[list[float]], None] | None = None) -> None:
     curves_cell, fractions_cell, roc_cell, notes_cell = (*st.columns(2), *st.columns(2))
-    whole = len(result.run.classes) == 3 and notes_cell.toggle("Show the whole triangle")
     with curves_cell:
         curves_chart(result)
     with fractions_cell:
-        fractions_chart(result, not whole, on_click)
+        above_toggle = st.container()
+        whole = len(result.run.classes) == 3 and st.toggle("Show the whole triangle")
+        with above_toggle:
+            fractions_chart(result, not whole, on_click)
     with roc_cell:
         chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
     with notes_cell:
@@ -91,10 +93,11 @@ def prior_and_posterior(result: Result) -> None:
     with st.container(horizontal=True):
         single = st.toggle("Single draws instead of bands")
         jets = bool(result.sample.truth) and st.toggle("Sampled jets", True)
+    top = curves.shared_top(result.prior_curves, result.posterior.thinned(400)[1])
     left, right = st.columns(2)
     with left:
         figure = curves.curves_figure(
-            result.problem, result.sample, result.prior_curves, single, sampled_jets=False
+            result.problem, result.sample, result.prior_curves, single, sampled_jets=False, top=top
         )
         chart(
             figure,
@@ -103,16 +106,14 @@ def prior_and_posterior(result: Result) -> None:
         )
     with right:
         figure = curves.curves_figure(
-            result.problem, result.sample, result.posterior.curves, single, jets
+            result.problem, result.sample, result.posterior.curves, single, jets, top=top
         )
         chart(figure, "The posterior: the curves that the events leave possible.", name="posterior")
 
 
 def classifiers(result: Result) -> None:
-    rejection, classes = (
-        st.toggle("Rejection on a log axis, with 68% bands"),
-        result.problem.classes,
-    )
+    rejection = st.toggle("Rejection on a log axis, with 68% bands")
+    classes = result.problem.classes
     left, right = st.columns(2)
     with left:
         chart(roc.methods_figure(result.rocs, classes, rejection), roc.READING, name="methods")
@@ -136,9 +137,9 @@ def classifiers(result: Result) -> None:
 def model_checks(result: Result) -> None:
     assert result.verdict.checks
     figures = checks.check_figures(result.verdict.checks, result.problem, result.sample)
-    columns = st.columns(2)
-    for index, (figure, reading) in enumerate(figures):
-        with columns[index % 2]:
+    cells = (cell for _ in range(0, len(figures), 2) for cell in st.columns(2))
+    for index, (cell, (figure, reading)) in enumerate(zip(cells, figures, strict=False)):
+        with cell:
             chart(figure, reading, name=f"check {index}")
 
 

@@ -178,7 +178,7 @@ def _labels(cells: Any) -> NDArray[np.str_]:
     """Few are distinct, so only those become Python strings. No real label is long."""
     encoded = cells.dictionary_encode()
     distinct = [label[:30] for label in encoded.dictionary.to_pylist()]
-    return np.array(distinct, str).take(np.from_dlpack(encoded.indices))
+    return np.array(distinct, str).take(np.asarray(np.from_dlpack(encoded.indices), np.intp))
 
 
 def _as_numpy(array: Any) -> Floats:
