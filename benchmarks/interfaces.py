@@ -1,52 +1,29 @@
 """Each feature through each interface: `python -m benchmarks.interfaces [SECTION ...]`."""
 
-import os
-import statistics
 import subprocess
 import sys
-from pathlib import Path
-from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 import flavormix_core as fm
-from benchmarks.timing import default_fit, fit_seconds, median_time, report, timed, with_empty_cache
+from benchmarks.dashboard import features, pages
+from benchmarks.timing import (
+    default_fit,
+    fit_seconds,
+    median_time,
+    report,
+    scratch,
+    timed,
+    with_empty_cache,
+)
 from flavormix_core.analysis.tagging import scan
 from flavormix_core.workflow.execute import prepare
-from flavormix_core.workflow.links import to_query
 from flavormix_core.workflow.presets import USUAL_CLASSES
 from flavormix_core.workflow.run import file_run
 from flavormix_core.workflow.toys import toy_runs
-from tests.support.browser import chromium, finished, tab, type_into
-from tests.support.processes import FLAVORMIX, flavormix, flavormix_json, server
-from tests.support.visitors import visitor
-
-# Resolves once the script has ended and every chart has been drawn from its latest data.
-WATCH_CHARTS = """() => {
-  const charts = () => [...document.querySelectorAll('.js-plotly-plot')];
-  const state = () =>
-    charts().map(chart => JSON.stringify(chart.data?.at(1)?.y ?? chart.data?.at(1)?.a));
-  const before = state();
-  window.redrawn = new Promise(resolve => {
-    let pressed;
-    for (const kind of ['keydown', 'click'])
-      addEventListener(kind, () => pressed = performance.now(), true);
-    const timer = setInterval(() => {
-      const now = state();
-      if (pressed && now.length && now.every((s, i) => s !== before[i])
-          && document.querySelector('[data-test-script-state=notRunning]')) {
-        clearInterval(timer);
-        requestAnimationFrame(() => resolve((performance.now() - pressed) / 1000));
-      }
-    }, 25);
-  });
-}"""
-
-
-def scratch(name):
-    return Path(os.environ["FLAVORMIX_CACHE"], name)
+from tests.support.processes import FLAVORMIX, flavormix, flavormix_json
 
 
 def peak_megabytes(*command):
@@ -69,20 +46,21 @@ def sizes():
     for prior in ("gp", "dirichlet", "unimodal"):
         report(
             prior,
-            fit_seconds(fm.Run().with_prior(prior), range(200, 205)),
+            fit_seconds(fm.Run().with_prior(prior), range(200, 209)),
             unit,
             "default",
             "8" * (prior == "unimodal"),
         )
     cases = {
-        f"{jets} jets": simulated(classes)
+        f"{jets} jet{'s' * (jets > 1)}": simulated(classes)
         for jets, classes in enumerate(USUAL_CLASSES, 1)
         if jets != 4
     }
     cases["3 flavors, 6 classes"] = simulated("llll,ccll,bbll,cccc,ccbb,bbbb")
     cases |= {f"{bins} bins": simulated(bins=bins) for bins in (12, 48, 100)}
     cases |= {f"N = {events:,}": fm.Run().simulating(events=events) for events in (100, 10_000)}
-    cases["1 jet, N = 5,000"] = simulated("c,b", 5000)
+    cases["1 jet, N = 1,000,000"] = simulated("c,b", 10**6)
+    cases["2 jets, N = 100,000"] = simulated(USUAL_CLASSES[1], 10**5)
     cases["6 jets, N = 10,000"] = simulated(USUAL_CLASSES[5], 10_000)
     for name, run in cases.items():
         result = fm.execute(run.with_seed(300), use_cache=False)
@@ -167,7 +145,7 @@ def reading():
     )
 
 
-def studies(count=50):
+def studies(count=200):
     unit = default_fit()
     fm.quark_gluon()
     for jets in (10**4, 10**8):
@@ -189,71 +167,7 @@ def studies(count=50):
     )
 
 
-def pages():
-    unit, run = default_fit(), fm.Run().with_seed(500)
-    with server() as running, chromium() as browser:
-        with tab(browser, f"{running.url}/?{urlencode(to_query(run))}") as page:
-            finished(page, "500 events", 3)
-
-            def redraw_time(action, *arguments):
-                page.wait_for_timeout(700)
-                page.evaluate(WATCH_CHARTS)
-                action(*arguments)
-                return page.evaluate("window.redrawn")
-
-            def click(text):
-                page.get_by_text(text, exact=True).first.click()
-
-            counts = (510, 520, 530, 540, 550)
-            beyond = [
-                redraw_time(type_into, page, "Events, N", str(n))
-                - fm.execute(run.simulating(events=n)).posterior.seconds
-                for n in counts
-            ]
-            report(
-                "control to figures, beyond the fit",
-                statistics.median(beyond),
-                unit,
-                "default",
-                "1",
-            )
-            cached = [redraw_time(type_into, page, "Events, N", str(n)) for n in counts]
-            report("control to a cached result", statistics.median(cached), unit, "default", "0.5")
-            views = (
-                "Prior and posterior",
-                "Classifiers",
-                "Model checks",
-                "Diagnostics",
-                "Overview",
-            ) * 2
-            report(
-                "a tab",
-                statistics.median(redraw_time(click, view) for view in views),
-                unit,
-                "default",
-                "0.5",
-            )
-            switches = [
-                redraw_time(click, name) for name in ("Quark/gluon", "Your data", "Explore") * 3
-            ][3:]
-            report("a page switch", statistics.median(switches), unit, "default", "0.5")
-        with visitor(running) as guest:
-            report(
-                "of which the server, for a cached result",
-                median_time(lambda: guest.open(run=run)),
-                unit,
-                "default",
-            )
-            for events in (500, 10**6):
-                guest.open(run=run.simulating(events=events))
-                print(
-                    f"| sent to the browser, N = {events:,} | "
-                    f"{guest.open(run=run.simulating(events=events)).size // 1000} kB | | no "
-                    "growth |"
-                )
-
-
-SECTIONS = {each.__name__: each for each in (sizes, commands, reading, pages, studies)}
+SECTIONS = {each.__name__: each for each in (sizes, commands, reading, pages, studies, features)}
 
 if __name__ == "__main__":
     with with_empty_cache():

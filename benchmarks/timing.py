@@ -5,6 +5,7 @@ import os
 import statistics
 import tempfile
 import time
+from pathlib import Path
 
 import flavormix_core as fm
 from flavormix_core.engine import programs
@@ -17,6 +18,10 @@ def with_empty_cache():
     folder = tempfile.TemporaryDirectory()
     os.environ |= {"FLAVORMIX_MODELS": str(models_folder()), "FLAVORMIX_CACHE": folder.name}
     return folder
+
+
+def scratch(name):
+    return Path(os.environ["FLAVORMIX_CACHE"], name)
 
 
 def timed(work):

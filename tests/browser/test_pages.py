@@ -1,13 +1,22 @@
 import zipfile
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import flavormix_core as fm
-from flavormix_core.workflow.links import to_query
-from tests.support.browser import CHARTS, finished, first_table, plotted, tab, type_into
+from tests.support.browser import (
+    CHARTS,
+    choose,
+    finished,
+    first_table,
+    link,
+    plotted,
+    tab,
+    type_into,
+    upload,
+)
 from tests.support.processes import descendants, eventually, server
 
 SMALL = fm.Run(source=fm.Simulation(events=100), binning=fm.Binning(bins=8))
@@ -17,18 +26,6 @@ SMALL = fm.Run(source=fm.Simulation(events=100), binning=fm.Binning(bins=8))
 def running():
     with server() as started:
         yield started
-
-
-def link(running, page, run):
-    return f"{running.url}/{page}?{urlencode(to_query(run))}"
-
-
-def choose(page, view):
-    page.get_by_text(view, exact=True).first.click()
-
-
-def upload(page, path, index=0):
-    page.locator("input[type=file]").nth(index).set_input_files(path)
 
 
 def download_bundle(page, path):

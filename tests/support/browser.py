@@ -3,8 +3,11 @@
 import contextlib
 import os
 import shutil
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect, sync_playwright
+
+from flavormix_core.workflow.links import to_query
 
 expect.set_options(timeout=180_000)
 CHARTS = "[data-testid=stPlotlyChart] .js-plotly-plot"
@@ -39,6 +42,18 @@ def finished(page, text, charts=0):
     if charts:
         expect(page.locator(CHARTS)).to_have_count(charts)
     assert page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count() == 0
+
+
+def link(running, page, run):
+    return f"{running.url}/{page}?{urlencode(to_query(run))}"
+
+
+def choose(page, view):
+    page.get_by_text(view, exact=True).first.click()
+
+
+def upload(page, path, index=0):
+    page.locator("input[type=file]").nth(index).set_input_files(path)
 
 
 def type_into(page, label, text):
