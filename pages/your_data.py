@@ -47,7 +47,7 @@ def efficiencies(result: Result) -> None:
     table(tables.efficiency_rows(result, [] if threshold is None else [threshold]))
     st.caption(
         "Working points are named by the guide's b efficiency. A scale factor is the fitted "
-        "efficiency over the guide's."
+        "efficiency over the guide's. No error is smaller than these events alone could give."
     )
 
 

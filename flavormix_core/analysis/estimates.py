@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from flavormix_core.basics import Floats
+from flavormix_core.data.curves import normalised
 
 # The 95% interval, the 68% interval and the median, in order; then the one-sided 95% limit.
 LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975, 0.95)
@@ -40,6 +41,11 @@ class Estimate:
     def of_json(cls, stored: dict[str, Any]) -> "Estimate":
         return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})  # type: ignore[arg-type]
 
+    def times(self, factor: float) -> "Estimate":
+        (low95, high95), (low68, high68) = self.interval95, self.interval68
+        quantiles = np.array([low95, low68, self.median, high68, high95, self.upper_limit95])
+        return self._at_levels(factor * self.mean, factor * self.sd, factor * quantiles)
+
     @property
     def near_zero(self) -> bool:
         return self.mean < 3 * self.sd
@@ -59,7 +65,7 @@ def mean_and_sd(draws: Floats) -> dict[str, list[float]]:
 
 def merged_bins(curves: Floats, n_groups: int) -> tuple[Floats, np.ndarray]:
     """Curves in at most `n_groups` bins of about equal content, and the group of each old bin."""
-    pooled = curves.reshape(-1, curves.shape[-1]).mean(axis=0)
+    pooled = normalised(curves.reshape(-1, curves.shape[-1]).sum(axis=0))
     groups = np.arange(len(pooled))
     if len(pooled) > n_groups:
         middle = np.cumsum(pooled) - pooled / 2

@@ -113,14 +113,7 @@ class Result:
 
     def efficiencies(self, threshold: float) -> list[efficiencies.Efficiency]:
         """Of each flavor, above a threshold on the binned score."""
-        problem = self.problem
-        return efficiencies.efficiencies(
-            problem.classes.flavors,
-            self._usable.curves,
-            problem.guides,
-            self.sample.edges,
-            threshold,
-        )
+        return efficiencies.efficiencies(self.problem, self._usable, self.sample.edges, threshold)
 
     @property
     def warnings(self) -> list[str]:

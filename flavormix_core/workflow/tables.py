@@ -3,6 +3,7 @@
 No cell holds users' text: classes are letters, and all else is ours.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -46,11 +47,18 @@ def fraction_rows(result: Result) -> Rows:
     return rows
 
 
+def _threshold_cells(threshold: float, in_logit: bool) -> dict[str, str]:
+    if not in_logit:
+        return {"Threshold": f"{threshold:.3f}"}
+    probability = (1 + math.tanh(threshold / 2)) / 2
+    return {"Threshold (logit)": f"{threshold:.3f}", "As a probability": f"{probability:#.4g}"}
+
+
 def efficiency_rows(result: Result, thresholds: Iterable[float] = ()) -> Rows:
     return [
         {
             "Working point": name,
-            "Threshold": f"{threshold:.3f}",
+            **_threshold_cells(threshold, result.sample.in_logit),
             "Flavor": efficiency.flavor,
             "Efficiency": str(efficiency.measured),
             "Guide": f"{efficiency.of_guide:#.3g}",
@@ -76,7 +84,7 @@ def variation_rows(result: Result) -> Rows:
             return "fit failed"
         main = result.fractions[name]
         change = other[name].mean - main.mean
-        return f"{change:+.{main.decimals}f} ({change / main.sd:+.1f} sd)"
+        return f"{change:+z.{main.decimals}f} ({change / main.sd:+z.1f} sd)"
 
     return [
         {
