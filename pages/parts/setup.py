@@ -1,5 +1,6 @@
 """The simulated set-up that Explore, Compare and Ensembles share, and its link in the URL."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +19,12 @@ from pages.parts.controls import Form, listed, numbers_in
 from pages.parts.frame import literal
 
 CUSTOM = "Custom"
+# After a quick second edit, the browser may still report the URL from before the first.
+URL_LAG_SECONDS = 3
+# Streamlit keeps a focused widget on the page, beside its successor, until the fit ends.
+HIDE_OLD_WIDGETS = (
+    "<style>[class*=st-key-setup]:not([class*=st-key-{current}-]) {{ display: none; }}</style>"
+)
 
 
 def adopt(run: Run) -> None:
@@ -28,9 +35,12 @@ def adopt(run: Run) -> None:
 
 def _from_link() -> None:
     linked = st.query_params.get("setup")
-    if linked and linked != st.session_state.get("link"):
+    replaced_at = st.session_state.get("replaced links", {}).get(linked)
+    lags = replaced_at is not None and time.monotonic() - replaced_at < URL_LAG_SECONDS
+    if linked and linked != st.session_state.get("link") and not lags:
         try:
             adopt(from_query(st.query_params.to_dict()))
+            st.session_state["link"] = linked
         except InputError as error:
             st.query_params.clear()
             st.button("Start from the default set-up")
@@ -38,6 +48,15 @@ def _from_link() -> None:
             st.stop()
     if "run" not in st.session_state:
         adopt(Run())
+
+
+def _to_link(run: Run) -> None:
+    query, previous = to_query(run), st.session_state.get("link")
+    if previous != query["setup"]:
+        st.session_state.setdefault("replaced links", {})[previous] = time.monotonic()
+    st.session_state["run"], st.session_state["link"] = run, query["setup"]
+    if st.query_params.get("setup") != query["setup"]:
+        st.query_params.update(query)
 
 
 def _with_classes(run: Run, text: str) -> Run:
@@ -76,6 +95,7 @@ def simulated_setup(with_prior: bool = True) -> Run:
     run: Run = st.session_state["run"]
     source, flavors = run.simulation, run.class_list.flavors
     form = Form(f"setup{st.session_state['epoch']}")
+    st.html(HIDE_OLD_WIDGETS.format(current=form.prefix))
     with st.sidebar:
         presets = st.empty()
         events = form.number(source, "events", "Events, N", 100, "From 10 to 1,000,000.")
@@ -191,10 +211,7 @@ def simulated_setup(with_prior: bool = True) -> Run:
         raise
     with presets:
         _preset_choice(form, run)
-    query = to_query(run)
-    st.session_state["run"], st.session_state["link"] = run, query["setup"]
-    if st.query_params.get("setup") != query["setup"]:
-        st.query_params.update(query)
+    _to_link(run)
     return run
 
 

@@ -1,11 +1,13 @@
 import zipfile
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import flavormix_core as fm
+from flavormix_core.workflow.links import from_query
+from pages.parts.setup import URL_LAG_SECONDS
 from tests.support.browser import (
     CHARTS,
     choose,
@@ -231,3 +233,23 @@ def test_no_number_is_cut_off_on_a_phone(browser, running):
         page.set_viewport_size({"width": 390, "height": 844})
         fractions = page.locator("[data-testid=stMain] table").first
         eventually(lambda: fractions.evaluate("t => t.getBoundingClientRect().right <= innerWidth"))
+
+
+def test_quick_edits_are_kept_and_back_undoes_the_last(browser, running):
+    with tab(browser, link(running, "compare", SMALL)) as page:
+        finished(page, "fixed templates", charts=2)
+        slider = page.get_by_role("slider", name="How wrong the guides are")
+
+        def linked():
+            return from_query(dict(parse_qsl(urlsplit(page.url).query)))
+
+        slider.focus()
+        for _ in range(4):
+            page.keyboard.press("ArrowLeft")
+            page.wait_for_timeout(30)
+        type_into(page, "Seed", "7")
+        eventually(lambda: linked().seed == 7)
+        page.wait_for_timeout(1000 * URL_LAG_SECONDS)
+        assert (linked().guide_error, linked().seed) == (0.8, 7)
+        page.go_back()
+        expect(page.get_by_role("spinbutton", name="Seed")).to_have_value("1")
