@@ -4,7 +4,7 @@ import itertools
 from dataclasses import dataclass
 
 from flavormix_core.analysis.checks import FAILURES, Checks, run_checks
-from flavormix_core.analysis.forecast import unconstrained_directions
+from flavormix_core.analysis.forecast import MAP_PATTERNS, forecast, unconstrained_directions
 from flavormix_core.analysis.influence import data_shares
 from flavormix_core.basics import Floats
 from flavormix_core.data.curves import mean_position
@@ -12,6 +12,7 @@ from flavormix_core.model.posterior import MAX_RHAT, MIN_ESS, Diagnostics, Poste
 
 FAR_APART = 0.2  # of the range, between two guides' mean scores
 STRAYED = 1 / 3  # the paper's wrong guides give about half of this
+BLIND = 4  # times the quoted error, for the error without a prior
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,19 @@ def _strayed_curves(problem: Problem, posterior: Posterior) -> list[str]:
     ]
 
 
+def _blind_line(problem: Problem, posterior: Posterior) -> list[str]:
+    """The data's share misses this: an estimate can follow the events, and lean on the prior."""
+    classes, signal = problem.classes, problem.classes.signal
+    fractions, curves = posterior.fractions.mean(axis=0), posterior.curves.mean(axis=0)
+    alone = forecast(classes, fractions, curves, problem.patterns.events, MAP_PATTERNS).curves_free
+    if alone[signal] < BLIND * posterior.fractions[:, signal].std():
+        return []
+    return [
+        f"With the curves wholly free, the error on {classes.names[signal]} would be over {BLIND} "
+        "times as large, as it is near a blind line. The quoted error leans on the prior."
+    ]
+
+
 def judge(problem: Problem, posterior: Posterior) -> Verdict:
     classes = problem.classes
     flat = unconstrained_directions(classes, problem.guides)
@@ -72,6 +86,8 @@ def judge(problem: Problem, posterior: Posterior) -> Verdict:
         for check in checks.all
         if check.failed
     ]
+    if not flat:
+        warnings += _blind_line(problem, posterior)
     if problem.prior.uses_guides:
         warnings += _strayed_curves(problem, posterior)
     if problem.prior.name != "adaptive":

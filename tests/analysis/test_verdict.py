@@ -60,3 +60,8 @@ def test_an_unconverged_fit_gives_no_numbers(result):
     for ask in (lambda: failed.fractions, failed.event_probabilities, lambda: failed.rocs):
         with pytest.raises(fm.FitError, match="Unusable"):
             ask()
+
+
+def test_a_fit_on_the_blind_line_says_that_it_leans_on_the_prior():
+    on_the_line = fm.Run(source=fm.Simulation(fractions=(0.2, 0.5, 0.3)))
+    assert "blind line" in fm.execute(on_the_line).warnings[0]
