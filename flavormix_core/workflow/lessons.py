@@ -15,7 +15,7 @@ from flavormix_core.workflow.quark_gluon import QuarkGluonRun
 from flavormix_core.workflow.result import PRIOR_DRAWS, Result
 from flavormix_core.workflow.run import Run
 
-FIRST_CORRELATION = 0.2
+FIRST_CORRELATION = 0.3
 PEAK_BINS = (8, 21)  # of the GN1-like c and b curves in 24 bins
 BLIND_LINE_RUN = Run(source=Simulation(fractions=(0.2, 0.5, 0.3)))
 SWITCHING_RUN = Run(
@@ -45,10 +45,8 @@ def mirrored_chains(result: Result, mirrored: int, ordered: bool) -> Floats:
     """Fractions (chains, draws, classes), with the first chains moved to the swapped mode."""
     fractions = result.posterior.fraction_chains.copy()
     curves = result.posterior.curve_chains.copy()
-    fractions[:mirrored], curves[:mirrored] = (
-        fractions[:mirrored, :, ::-1],
-        curves[:mirrored, :, ::-1],
-    )
+    fractions[:mirrored] = fractions[:mirrored, :, ::-1]
+    curves[:mirrored] = curves[:mirrored, :, ::-1]
     return result.problem.labels.relabelled(fractions, curves)[0] if ordered else fractions
 
 

@@ -84,11 +84,10 @@ def prior_beliefs() -> None:
         strict=True,
     ):
         with column:
-            chart(
-                curves.curves_figure(problem, sample, draws, single, sampled_jets=False, top=top),
-                reading,
-                name=f"prior {single}",
-            )
+            figure = curves.curves_figure(problem, sample, draws, single, False, top=top)
+            if not single:
+                figure.update_yaxes(type="log", range=[-4, 0], dtick=1, exponentformat="power")
+            chart(figure, reading, name=f"prior {single}")
     conclude(
         "A prior that rules out the truth gives a narrow interval in the wrong place. The "
         "dirichlet and gp priors do so in the tails here. The adaptive prior allows for its guide "
@@ -126,7 +125,8 @@ def more_jets() -> None:
         "exception: near ccbb = 0.5 the third moment of the flavors, "
         r"$\propto d\,(1 - 3r + 2d^2)$ with $d = f_{bbbb} - f_{cccc}$ and $r = 1 - \tfrac{4}{3} "
         r"f_{ccbb}$, stops depending on $d$. "
-        "The paper's benchmark sits on that blind line.",
+        "The paper's benchmark sits on that blind line. There the estimate still follows the "
+        "events, but only the prior keeps its error so far below the left map's.",
         run,
     )
 

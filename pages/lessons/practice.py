@@ -70,7 +70,8 @@ def soft_assignment() -> None:
     conclude(
         "No class has exactly three b jets, so three clear ones vouch for the fourth. The cut "
         "ignores that, and at 77% it loses $1 - 0.77^4 = 65\\%$ of the signal. That is the gap "
-        "between the ROC curves.",
+        "between the dashed ROC curves. The cut's solid curve flatters it, because it believes the "
+        "guides.",
         result.run,
     )
 
@@ -161,8 +162,8 @@ def blind_challenge() -> None:
         f"{'holds' if held else 'misses'} it."
     )
     conclude(
-        "One hit or miss proves nothing: count hands across the class. About 19 in 20 should have "
-        "held the truth. Methods that trust the guides give shorter intervals, and miss far more "
-        "often.",
+        "One hit or miss proves nothing: count hands across the class. Honest intervals hold the "
+        "truth about 19 times in 20. Methods that trust the guides give shorter intervals, and "
+        "miss far more often.",
         run,
     )
