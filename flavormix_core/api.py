@@ -74,13 +74,13 @@ Table: TypeAlias = "str | Path | pd.DataFrame"
 
 
 @contextlib.contextmanager
-def _as_file(table: "Table | None") -> Iterator[str | None]:
+def _as_file(table: "Table | None", name: str) -> Iterator[str | None]:
     """A pandas table takes the same path as a file, so both get the same checks."""
     if table is None or isinstance(table, str | Path):
         yield None if table is None else str(table)
         return
     with tempfile.TemporaryDirectory(prefix="flavormix-") as folder:
-        path = Path(folder, "table.parquet")
+        path = Path(folder, f"{name}.parquet")
         try:
             table.to_parquet(path, index=False)
         except (ValueError, TypeError, AttributeError) as error:
@@ -98,8 +98,8 @@ def fit(
     use_cache: bool = True,
     **options: Any,
 ) -> Result:
-    """Fit a file or a pandas table. The options are those of `flavormix fit`, with `_` for `-`."""
-    with _as_file(events) as path, _as_file(guide) as guide_path:
+    """Fit a file or a pandas table. The options are those of `workflow.run.file_run`."""
+    with _as_file(events, "events") as path, _as_file(guide, "guide") as guide_path:
         result = execute(file_run(str(path), guide=guide_path, **options), use_cache=use_cache)
         if variations and result.converged:
             result = with_variations(result, use_cache)
@@ -145,7 +145,7 @@ def quark_gluon(
     made, table = (
         (source, None) if isinstance(source, ShippedJets | PoissonJets) else (ShippedJets(), source)
     )
-    with _as_file(table) as path, _as_file(guide) as guide_path:
+    with _as_file(table, "jets") as path, _as_file(guide, "guide") as guide_path:
         run = QuarkGluonRun(
             source=made if path is None else CountFile(path=path),
             guide=guide_path if guide_path in (None, "other half") else CountFile(path=guide_path),

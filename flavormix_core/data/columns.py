@@ -13,8 +13,20 @@ from flavormix_core.data.readers.table import Table, plain
 from flavormix_core.errors import InputError, quoted
 
 # Names that taggers' outputs go by, the likeliest first.
-TAGGER_NAMES = ("^jet_btagdeepflavb$", "^jet_btag.*b$", "btag|gn[12]|dl1|mv2", "score|disc")
-FLAVOR_NAMES = ("^jet_hadronflavor$", "^flavor$", "hadron.*(flavor|label)", "flavor|truth_?label")
+TAGGER_NAMES = (
+    "^jet_btagdeepflavb$",
+    "^jet_btag.*b$",
+    "btag|gn[12]|dl1|mv2",
+    "score|disc",
+    r"(^|_)p(rob)?_?b(_|\d|$)",
+)
+FLAVOR_NAMES = (
+    "^jet_hadronflavor$",
+    "^flavor$",
+    "hadron.*(flavor|label)",
+    "flavor|hadflav|truth_?label",
+)
+LISTED_NAMES = 20
 
 
 class EventFile(Settings):
@@ -110,10 +122,12 @@ def resolve(source: EventFile, table: Table) -> Columns:
 
     scores = named(source.scores) or numbered(table, "score")
     if not scores:
-        likely = propose_scores(table) or table.names[:6]
+        likely = propose_scores(table) or table.names
+        listed = ", ".join(map(quoted, likely[:LISTED_NAMES]))
+        more = f" and {len(likely) - LISTED_NAMES} more" * (len(likely) > LISTED_NAMES)
         raise InputError(
-            f"{table.title} has no columns score_1, score_2, ... Name the scores with --scores; "
-            f"it has {', '.join(map(quoted, likely))}."
+            f"{table.title} has no columns score_1, score_2, ... Name the score columns (--scores, "
+            f"with commas between them); it has {listed}{more}."
         )
     if len(set(scores)) < len(scores):
         raise InputError("A score column is named twice. Name each jet's column once.")

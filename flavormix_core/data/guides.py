@@ -74,8 +74,8 @@ def _from_jets(source: EventFile, table: Table, classes: Classes, axis: Axis) ->
     if not flavors:
         raise InputError(
             f"The guide {table.title} has no labels. Give flavor_1, flavor_2, ... beside its "
-            "scores, name them with --guide-flavors, or give histograms with columns low, high, c "
-            "and b."
+            "scores, name its true flavors (--guide-flavors), or give histograms with columns low, "
+            "high, c and b."
         )
     jets = read_jets(source.changed(flavors=flavors), None)
     assert jets.flavors is not None

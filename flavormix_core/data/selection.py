@@ -163,7 +163,7 @@ def _jets_per_event(
         raise InputError(
             f"{table.title} has {count} score column{'s' * (count > 1)}, but the classes have "
             f"{jets} jet{'s' * (jets > 1)}. Give classes of {count} letter{'s' * (count > 1)}, "
-            f"such as {'c' * count},{'b' * count}, or name the columns with --scores."
+            f"such as {'c' * count},{'b' * count}, or name the score columns (--scores)."
         )
     return lengths
 

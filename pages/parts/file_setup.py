@@ -101,7 +101,7 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                     "Leave empty if they are named like the scores, as Jet_pt or pt_1.",
                 )
         if guide_contents:
-            with st.expander("Columns of the guide"):
+            with st.expander("Columns of the guide", expanded=not guide_contents.flavors):
                 help = "Leave empty to take the sample's, or the usual names."
                 options["guide_tree"] = guide_contents.tree
                 options["guide_scores"] = _columns(
@@ -159,6 +159,9 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 help="The same seed gives the same draws.",
                 **form.identity("seed"),
             )
+    if not options["scores"]:
+        st.info("Choose the score columns in the sidebar: one for each jet, or one per-jet branch.")
+        st.stop()
     return file_run(
         path,
         prior=Prior(**prior),
