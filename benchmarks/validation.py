@@ -67,8 +67,9 @@ def checks():
 
 def large():
     header()
-    for truth in TRUTHS[:2]:
-        study(f"{truth}, N = 50,000", 50, truth, {"events": 50_000})
+    # On the blind line, a fit of this many events takes about a minute.
+    for truth, count in zip(TRUTHS, (28, 50), strict=False):
+        study(f"{truth}, N = 50,000", count, truth, {"events": 50_000})
 
 
 def varied():

@@ -92,7 +92,7 @@ def judge(problem: Problem, posterior: Posterior) -> Verdict:
         warnings += _strayed_curves(problem, posterior)
     if problem.prior.name != "adaptive":
         warnings.append(
-            f"In toys with wrong guides the {problem.prior.name} prior's intervals are too narrow. "
+            f"In toys, the {problem.prior.name} prior's intervals can be too narrow. "
             "Quote the adaptive prior's."
         )
     shares = data_shares(problem, posterior)
