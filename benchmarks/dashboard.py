@@ -14,9 +14,10 @@ from tests.support.visitors import visitor
 WATCH_CHARTS = """() => {
   const charts = () => [...document.querySelectorAll('.js-plotly-plot')];
   const state = () =>
-    charts().map(chart => JSON.stringify(chart.data?.at(1)?.y ?? chart.data?.at(1)?.a));
+    charts().map(({data}) => JSON.stringify(data?.[1]?.y ?? data?.[1]?.a ?? data?.[0]?.z));
   const before = state();
-  window.redrawn = new Promise(resolve => {
+  window.redrawn = new Promise((resolve, reject) => {
+    setTimeout(reject, 30000, 'The charts were not redrawn.');
     let pressed;
     for (const kind of ['keydown', 'click'])
       addEventListener(kind, () => pressed = performance.now(), true);
