@@ -46,11 +46,18 @@ def test_with_the_truth_known_estimated_aucs_are_the_exact_ones(result):
 
 
 def test_event_probabilities_average_each_draws_own(result):
+    # So few draws that none is thinned away, and the two averages must be equal.
+    posterior = replace(
+        result.posterior,
+        fraction_chains=result.posterior.fraction_chains[:, :100],
+        curve_chains=result.posterior.curve_chains[:, :100],
+    )
+    result = replace(result, posterior=posterior)
     bins = result.sample.patterns.bins[:, result.sample.pattern_of_event[7]]
     names = result.run.classes
     each = [
         event_probability(names, "cb", fractions * [0, 0, 1], curves, bins)
         / event_probability(names, "cb", fractions, curves, bins)
-        for fractions, curves in zip(*result.posterior.thinned(2000), strict=True)
+        for fractions, curves in zip(posterior.fractions, posterior.curves, strict=True)
     ]
-    assert result.event_probabilities().loc[7, "p_bbbb"] == pytest.approx(np.mean(each), rel=0.02)
+    assert result.event_probabilities().loc[7, "p_bbbb"] == pytest.approx(np.mean(each), rel=1e-6)

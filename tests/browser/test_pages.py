@@ -241,7 +241,7 @@ def test_quick_edits_are_kept_and_back_undoes_the_last(browser, running):
         slider = page.get_by_role("slider", name="How wrong the guides are")
 
         def linked():
-            return from_query(dict(parse_qsl(urlsplit(page.url).query)))
+            return from_query(dict(parse_qsl(urlsplit(page.evaluate("location.href")).query)))
 
         slider.focus()
         for _ in range(4):
