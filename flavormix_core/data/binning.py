@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from flavormix_core.basics import Floats, Ints, Settings
@@ -85,6 +86,10 @@ class Binning(Settings):
         return self.transform == "logit" or (self.transform == "auto" and automatic)
 
 
+def from_logit(logits: ArrayLike) -> Floats:
+    return 1 / (1 + np.exp(-np.asarray(logits)))
+
+
 @dataclass(frozen=True)
 class Axis:
     edges: Floats  # in the logit if `in_logit`
@@ -97,7 +102,7 @@ class Axis:
 
     @property
     def raw_edges(self) -> Floats:
-        return 1 / (1 + np.exp(-self.edges)) if self.in_logit else self.edges
+        return from_logit(self.edges) if self.in_logit else self.edges
 
     def assign(self, scores: Floats) -> tuple[Ints, dict[str, int]]:
         """The bin of each score, and how many were folded into an outer bin."""

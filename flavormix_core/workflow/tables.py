@@ -3,13 +3,13 @@
 No cell holds users' text: classes are letters, and all else is ours.
 """
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 from flavormix_core.analysis.efficiencies import WORKING_POINTS
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import Forecast
+from flavormix_core.data.binning import from_logit
 from flavormix_core.workflow.result import Result
 
 Rows = list[dict[str, Any]]
@@ -50,7 +50,7 @@ def fraction_rows(result: Result) -> Rows:
 def _threshold_cells(threshold: float, in_logit: bool) -> dict[str, str]:
     if not in_logit:
         return {"Threshold": f"{threshold:.3f}"}
-    probability = (1 + math.tanh(threshold / 2)) / 2
+    probability = from_logit(threshold)
     return {"Threshold (logit)": f"{threshold:.3f}", "As a probability": f"{probability:#.4g}"}
 
 
