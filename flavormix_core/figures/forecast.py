@@ -12,6 +12,9 @@ from flavormix_core.figures.ternary import Ternary
 SHADES = ("#fde725", "#90d743", "#35b779", "#21918c", "#31688e", "#443983", "#440154")
 ROUND_ERRORS = np.outer(10.0 ** np.arange(-6, 2), (1, 2, 3, 5)).ravel()
 DRAWN_STEPS = 160
+# Stands in for the infinite error of two flavors that share a curve.
+NO_INFORMATION = 1e6
+LAST_LEVEL = 0.5
 
 
 def _finer(forecast: ForecastMap, curves_free: bool) -> tuple[Floats, Floats]:
@@ -19,8 +22,9 @@ def _finer(forecast: ForecastMap, curves_free: bool) -> tuple[Floats, Floats]:
     from scipy.interpolate import CloughTocher2DInterpolator
 
     # A blind line is too narrow for the map's own grid, but the information is smooth across it.
-    kept = (forecast.curves_known / forecast.curves_free) ** 2
-    between = CloughTocher2DInterpolator(forecast.points[:, :2], np.c_[forecast.curves_known, kept])
+    known = forecast.curves_known.clip(max=NO_INFORMATION)
+    kept = (known / forecast.curves_free) ** 2
+    between = CloughTocher2DInterpolator(forecast.points[:, :2], np.c_[known, kept])
     steps = np.linspace(0, 1, DRAWN_STEPS + 1)
     known, kept = np.moveaxis(between(*np.meshgrid(steps, steps)), -1, 0)
     return steps, known / np.sqrt(kept.clip(1e-12, 1)) if curves_free else known
@@ -31,13 +35,9 @@ def forecast_figure(
 ) -> go.Figure:
     ternary = Ternary(classes)
     # Both maps share their levels, so that their colours can be compared.
-    first = np.searchsorted(
-        ROUND_ERRORS, np.quantile(forecast.curves_known, 0.15) / np.sqrt(events)
-    )
-    levels = [
-        0,
-        *(level for level in ROUND_ERRORS[first : first + len(SHADES) - 1] if level <= 0.5),
-    ]
+    small = np.quantile(forecast.curves_known.clip(max=NO_INFORMATION), 0.15) / np.sqrt(events)
+    shown = (min(small, LAST_LEVEL) <= ROUND_ERRORS) & (ROUND_ERRORS <= LAST_LEVEL)
+    levels = [0, *ROUND_ERRORS[shown][: len(SHADES) - 1]]
 
     steps, errors = _finer(forecast, curves_free)
     grid = np.log((errors / np.sqrt(events)).clip(1e-9, 10))

@@ -4,6 +4,7 @@ import pytest
 import flavormix_core as fm
 from flavormix_core.analysis.forecast import forecast_map, unconstrained_directions
 from flavormix_core.data.classes import Classes
+from flavormix_core.figures.forecast import forecast_figure
 from tests.support.oracles import all_classes
 
 
@@ -46,3 +47,10 @@ def test_the_map_shows_the_blind_line():
     found = forecast_map(fm.Run().class_list, fm.Run().true_curves, divisions=20)
     central = np.abs(found.points[:, 0] - found.points[:, 2]) < 0.01
     assert found.points[central][found.curves_free[central].argmax(), 1] == 0.5
+
+
+@pytest.mark.parametrize("curves_free", [True, False])
+def test_the_map_is_drawn_when_two_flavors_share_a_curve(curves_free):
+    classes, shared = fm.Run().class_list, fm.Run().true_curves[[0, 0]]
+    figure = forecast_figure(classes, forecast_map(classes, shared), 500, curves_free, None)
+    assert "over 0.5" in [trace.name for trace in figure.data]
