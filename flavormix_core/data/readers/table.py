@@ -86,7 +86,8 @@ class Table(ABC):
             close = difflib.get_close_matches(wanted, self.names, 4) or self.names[:8]
             raise InputError(
                 f"{self.title} has no column {quoted(wanted)}. "
-                f"Name one that it has, such as {', '.join(map(quoted, close))}."
+                f"Its columns include {', '.join(map(quoted, close))}. "
+                "Rename the right one in the file, or correct the name if you gave it."
             )
         return name
 
