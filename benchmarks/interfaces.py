@@ -19,7 +19,7 @@ from benchmarks.timing import (
     with_empty_cache,
 )
 from flavormix_core.analysis.tagging import scan
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 from flavormix_core.workflow.presets import USUAL_CLASSES
 from flavormix_core.workflow.run import file_run
 from flavormix_core.workflow.toys import toy_runs

@@ -23,7 +23,7 @@ from flavormix_core.engine.mixture_fit import best_approximation, fit_mixture
 from flavormix_core.engine.toolchain import find_or_fetch
 from flavormix_core.model.convergence import rhat_and_ess
 from flavormix_core.model.posterior import MIN_BIN_SHARE
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 
 SEEDS = (101, 102, 103, 104, 105)
 numpyro.set_host_device_count(4)

@@ -13,23 +13,18 @@ import numpy as np
 from scipy import stats
 
 import flavormix_core as fm
+from benchmarks.families import FAMILIES, family_run
+from benchmarks.real_jets import scale_factors
+from flavormix_core.analysis.baselines import template_fit
+from flavormix_core.data.curves import share_passing
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
 from flavormix_core.engine.processes import usable_cores
 from flavormix_core.model.priors import PRIOR_NAMES
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 
 SEED = 2027
 TRUTHS = ((0.2, 0.5, 0.3), (0.3, 0.6, 0.1), (0.6, 0.25, 0.15), (0.33, 0.66, 0.01))
-BETAS = {
-    "c": fm.Curve(shape="beta", alpha=2, beta=6),
-    "b": fm.Curve(shape="beta", alpha=2.5, beta=1.5),
-}
-BIMODAL = {
-    "c": fm.Curve(shape="edited", heights=(0, 3, 1, 4, 2, 0.6, 0.3, 0.1, 0)),
-    "b": fm.Curve(shape="edited", heights=(0, 0.3, 1, 1, 4, 1.5, 2, 6, 0)),
-}
-FAR_GUIDES = {"c": fm.Curve(shift=-2, widen=0.7), "b": fm.Curve(shift=2, widen=0.7)}
 
 
 def study(label, count, fractions=TRUTHS[1], source=None, **settings):
@@ -57,6 +52,38 @@ def coverage():
         study(f"{truth}, exact guides", 200, truth, guide_error=0)
 
 
+def family_toy(name, seed):
+    """Errors of the fit and the oracle, and whether each of four intervals holds its truth."""
+    result = fm.execute(family_run(name, seed), fm.Effort(1), use_cache=False)
+    classes, truth = result.problem.classes, result.sample.truth
+    oracle = template_fit(classes, result.problem.patterns, truth.curves)[-1].mean
+    if not result.converged:
+        return np.nan, oracle - truth.fractions[-1], *[False] * 6
+    edge = np.abs(share_passing(result.problem.guides[-1]) - 0.77).argmin()
+    mistag, tag = (each.measured for each in result.efficiencies(result.sample.edges[edge]))
+    signal = result.fractions[classes.names[-1]]
+    truths = truth.fractions[-1], *share_passing(truth.curves)[::-1, edge]
+    held = [
+        bool(estimate) and low <= true <= high
+        for estimate, true in zip((signal, tag, mistag), truths, strict=True)
+        for low, high in ((estimate.interval68, estimate.interval95) if estimate else [(0, 0)] * 2)
+    ]
+    return signal.mean - truths[0], oracle - truths[0], *held
+
+
+def families(count=200):
+    print(
+        "| family | bias | RMS | oracle | 68% | 95% | b: 68% | 95% | mistag: 68% | 95% | failed |"
+    )
+    seeds = range(1000 * SEED, 1000 * SEED + count)
+    with ProcessPoolExecutor(usable_cores()) as pool:
+        for name in FAMILIES:
+            errors, oracle, *held = np.array(list(pool.map(family_toy, [name] * count, seeds))).T
+            rms = (f"{np.sqrt(np.nanmean(each**2)):.3f}" for each in (errors, oracle))
+            cells = name, f"{np.nanmean(errors):+.3f}", *rms, *(f"{h.mean():.3f}" for h in held)
+            print("|", " | ".join(cells), "|", np.isnan(errors).sum(), "|", flush=True)
+
+
 def checks():
     header()
     for correlation, count in ((0, 100), (0.15, 40), (0.3, 40)):
@@ -77,9 +104,6 @@ def varied():
     study("N = 100", 100, source={"events": 100})
     study("48 bins", 50, binning=fm.Binning(bins=48))
     study("12 bins, N = 5,000", 100, source={"events": 5000}, binning=fm.Binning(bins=12))
-    study("Beta curves", 100, source={"curves": BETAS})
-    study("bimodal curves", 100, source={"curves": BIMODAL})
-    study("far guides", 50, guides=FAR_GUIDES)
     study("one jet, 20% b, N = 100,000", 50, (0.8, 0.2), {"events": 10**5}, classes="c,b")
 
 
@@ -98,7 +122,7 @@ def priors():
 
 def calibration_rank(name, seed):
     """Draw a truth from the prior and events from it; return the truth's posterior quantiles."""
-    prior = fm.Prior(name=name, modes=(3, 8) if name == "point" else None, floor=0.02)
+    prior = fm.Prior(name=name, modes=(3, 8) if name == "point" else None, floor=0.02, leak=0.05)
     _, problem = prepare(fm.Run(prior=prior, binning=fm.Binning(bins=10), seed=seed))
     rng = np.random.default_rng([seed, 99])
     fractions, (curves,) = rng.dirichlet(np.ones(3)), problem.prior_curves(1)
@@ -161,7 +185,10 @@ def paper():
 
 SECTIONS = {
     each.__name__: each
-    for each in (coverage, large, varied, priors, checks, missing, calibration, poisson, paper)
+    for each in (
+        *(coverage, families, large, varied, priors, scale_factors),
+        *(checks, missing, calibration, poisson, paper),
+    )
 }
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The Python interface: `import flavormix_core as fm`."""
 
 import contextlib
+import inspect
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,20 +11,21 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from flavormix_core.analysis.ensemble import Ensemble
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import Forecast
-from flavormix_core.data.binning import Binning
+from flavormix_core.data.binning import Binning, Threshold
 from flavormix_core.data.classes import PAPER_CLASSES
 from flavormix_core.data.columns import EventFile
 from flavormix_core.data.curves import Curve
 from flavormix_core.data.multiplicities import CountFile, PoissonJets, ShippedJets
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
-from flavormix_core.errors import FitError, FlavormixError, InputError
+from flavormix_core.errors import FitError, FlavormixError, InputError, quoted, reworded
 from flavormix_core.model.priors import Prior
-from flavormix_core.workflow.execute import execute, prepare
+from flavormix_core.workflow.execute import execute, fit_inputs
 from flavormix_core.workflow.forecasts import forecast_before_fit
+from flavormix_core.workflow.inputs import prepare, read_inputs
 from flavormix_core.workflow.result import Result
 from flavormix_core.workflow.run import Run, file_run
-from flavormix_core.workflow.variations import varied_runs, vary
+from flavormix_core.workflow.variations import varied_problems, vary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,6 +50,7 @@ __all__ = [
     "Run",
     "ShippedJets",
     "Simulation",
+    "Threshold",
     "execute",
     "fit",
     "forecast",
@@ -90,6 +93,23 @@ def _as_file(table: "Table | None", name: str) -> Iterator[str | None]:
         yield str(path)
 
 
+@contextlib.contextmanager
+def _in_pythons_words() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        message = reworded(
+            str(error), lambda name, value: f" ({name}={repr(value) if value else '...'})"
+        )
+        raise InputError(message) from error.__cause__
+
+
+def _require(value: object, kind: type, name: str) -> None:
+    if not isinstance(value, kind):
+        raise InputError(f"{name} is {quoted(value)}. Give a {kind.__name__}.")
+
+
+@_in_pythons_words()
 def fit(
     events: Table,
     *,
@@ -99,23 +119,35 @@ def fit(
     **options: Any,
 ) -> Result:
     """Fit a file or a pandas table. The options are those of `workflow.run.file_run`."""
+    known = inspect.signature(file_run).parameters.keys() - {"path"}
+    if unknown := options.keys() - known:
+        raise InputError(
+            f"fit has no option {quoted(unknown.pop())}. Choose from {', '.join(sorted(known))}."
+        )
     with _as_file(events, "events") as path, _as_file(guide, "guide") as guide_path:
-        result = execute(file_run(str(path), guide=guide_path, **options), use_cache=use_cache)
-        if variations and result.converged:
-            result = with_variations(result, use_cache)
-    return result if isinstance(events, str | Path) else replace(result, row_labels=events.index)
+        inputs = read_inputs(file_run(path or "", guide=guide_path, **options))
+    result = replace(fit_inputs(inputs, Effort(), use_cache), inputs=inputs)
+    if variations and result.converged:
+        result = with_variations(result, use_cache)
+    if isinstance(events, str | Path):
+        return replace(result, inputs=None) if isinstance(guide, str | Path | None) else result
+    return replace(result, row_labels=events.index)
 
 
+@_in_pythons_words()
 def with_variations(result: Result, use_cache: bool = True, effort: Effort | None = None) -> Result:
-    """With its shifts under other priors and binnings. It reads the events again."""
-    runs = varied_runs(result).items()
+    """With its shifts under other priors, classes and binnings. A file is read again."""
+    _require(result, Result, "The result")
+    problems = varied_problems(result.inputs or read_inputs(result.run), result.problem).items()
     return replace(
-        result, variations=tuple(vary(*each, use_cache, effort or Effort()) for each in runs)
+        result, variations=tuple(vary(*each, use_cache, effort or Effort()) for each in problems)
     )
 
 
+@_in_pythons_words()
 def forecast(run: Run) -> Forecast:
     """Cramer-Rao errors before any fit: at the truth of a simulation, or else at the guides."""
+    _require(run, Run, "The run")
     return forecast_before_fit(*prepare(run))
 
 
@@ -129,13 +161,17 @@ def toys(
     """Repeat a simulated run over seeds."""
     from flavormix_core.workflow.toys import run_toys
 
+    _require(run or Run(), Run, "The run")
     return run_toys(run or Run(), count, scheduler, use_cache)
 
 
+@_in_pythons_words()
 def quark_gluon(
-    source: "Table | ShippedJets | PoissonJets | None" = None,
+    source: "Table | ShippedJets | PoissonJets | CountFile | None" = None,
     guide: "Table | None" = None,
     *,
+    tree: str | None = None,
+    guide_tree: str | None = None,
     effort: Effort | None = None,
     **settings: Any,
 ) -> "QuarkGluonResult":
@@ -143,12 +179,16 @@ def quark_gluon(
     from flavormix_core.workflow.quark_gluon import QuarkGluonRun, run_quark_gluon
 
     made, table = (
-        (source, None) if isinstance(source, ShippedJets | PoissonJets) else (ShippedJets(), source)
+        (source, None)
+        if isinstance(source, ShippedJets | PoissonJets | CountFile)
+        else (ShippedJets(), source)
     )
     with _as_file(table, "jets") as path, _as_file(guide, "guide") as guide_path:
         run = QuarkGluonRun(
-            source=made if path is None else CountFile(path=path),
-            guide=guide_path if guide_path in (None, "other half") else CountFile(path=guide_path),
+            source=made if path is None else CountFile(path=path, tree=tree),
+            guide=guide_path
+            if guide_path in (None, "other half")
+            else CountFile(path=guide_path, tree=guide_tree),
             **settings,
         )
         return run_quark_gluon(run, True, effort or Effort())

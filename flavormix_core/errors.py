@@ -1,5 +1,8 @@
 """The errors that users see. Their messages give the cause and the remedy."""
 
+import re
+from collections.abc import Callable
+
 
 class FlavormixError(Exception):
     """Something that the user can act on."""
@@ -11,6 +14,21 @@ class InputError(FlavormixError, ValueError):
 
 class FitError(FlavormixError, RuntimeError):
     """The input was fine, but the machine did not finish the work."""
+
+
+class OutOfTimeError(FitError):
+    """The work passed its time limit."""
+
+
+def reworded(message: str, words: Callable[[str, str], str]) -> str:
+    """A remedy names its option as "(--min-pt)" or "(--flavors none)". Another interface puts that
+    in its own `words`, from the option's keyword and the value, if any.
+    """
+    return re.sub(
+        r" \(--([a-z-]+) ?(\w*)\)",
+        lambda option: words(option[1].replace("-", "_"), option[2]),
+        message,
+    )
 
 
 def quoted(text: object, width: int = 60) -> str:

@@ -12,6 +12,11 @@ SOURCES = PACKAGE / "_bundled" if IS_INSTALLED else PACKAGE.parent
 STAN = SOURCES / "stan"
 
 
+def users_path(name: str | Path) -> Path:
+    """With ~ spelled out. Path.expanduser would raise on a file named like ~data.csv."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def cache_folder() -> Path:
     default = user_cache_path("flavormix") if IS_INSTALLED else SOURCES / "cache"
     return Path(os.environ.get("FLAVORMIX_CACHE") or default).expanduser().absolute()

@@ -8,10 +8,18 @@ import streamlit as st
 from flavormix_core.workflow import tables
 from flavormix_core.workflow.bundle import bundle_bytes
 from flavormix_core.workflow.commands import fit_command
-from flavormix_core.workflow.inspection import Survey, example_files, open_bundle, preview, survey
+from flavormix_core.workflow.inspection import (
+    Survey,
+    example_files,
+    open_bundle,
+    preview,
+    problems_of_shifts,
+    survey,
+)
+from flavormix_core.workflow.jobs import Task
 from flavormix_core.workflow.result import Result, Variation
 from flavormix_core.workflow.run import Run
-from flavormix_core.workflow.variations import varied_runs, vary
+from flavormix_core.workflow.variations import vary
 from pages.hosting.services import services
 from pages.parts import results
 from pages.parts.file_setup import file_setup
@@ -27,7 +35,7 @@ def before_the_fit(run: Run, found: Survey, opened: bool) -> None:
     with st.expander("Before the fit: forecast, cut flow and first rows", expanded=opened):
         left, right = st.columns(2)
         with left:
-            forecast_table(run.classes, found.forecast)
+            forecast_table(found.classes, found.forecast)
         with right:
             table(tables.cut_flow_rows(found.cut_flow))
             st.caption(found.folding)
@@ -35,20 +43,13 @@ def before_the_fit(run: Run, found: Survey, opened: bool) -> None:
 
 
 def efficiencies(result: Result) -> None:
-    edges = result.sample.edges
-    threshold = st.number_input(
-        f"Another threshold on the {result.sample.score_name}",
-        value=None,
-        format="%g",
-        width=300,
-        placeholder=f"{edges[0]:.3g} to {edges[-1]:.3g}",
-        help="Within a bin, scores are taken as uniform.",
+    table(tables.efficiency_rows(result))
+    named = "the guide's" if result.sample.guide else "their fitted"
+    usual = (
+        "Working points are bin edges. Unless you set your own in the sidebar, they are named by "
+        f"{named} b efficiency."
     )
-    table(tables.efficiency_rows(result, [] if threshold is None else [threshold]))
-    st.caption(
-        "Working points are named by the guide's b efficiency. A scale factor is the fitted "
-        "efficiency over the guide's. No error is smaller than these events alone could give."
-    )
+    st.caption(" ".join([usual, *tables.efficiency_notes(result)]))
 
 
 def with_shifts(result: Result, private: bool, offer: bool) -> Result:
@@ -56,19 +57,21 @@ def with_shifts(result: Result, private: bool, offer: bool) -> Result:
     if st.session_state.get("shifts of") != result.run:
         if offer:
             st.button(
-                "Refit under other priors and binnings",
+                "Refit under other priors, classes and binnings",
                 type="primary",
                 on_click=lambda: st.session_state.update({"shifts of": result.run}),
             )
         return result
-    runs = varied_runs(result)
-    jobs = follow(
-        "shifts", [task(vary, label, run, not private, slow=True) for label, run in runs.items()]
-    )
+    problems = compute("varied", task(problems_of_shifts, result.run))
+    tasks = [
+        Task(f"{result.run!r} {label}", vary, (label, problem, not private), slow=True)
+        for label, problem in problems.items()
+    ]
+    jobs = zip(problems, follow("shifts", tasks), strict=True)
     return replace(
         result,
         variations=tuple(
-            job.value or Variation(label, None) for label, job in zip(runs, jobs, strict=True)
+            job.value or Variation(label, None, str(job.error)) for label, job in jobs
         ),
     )
 

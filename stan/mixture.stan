@@ -27,9 +27,11 @@ data {
   array[n_flavors] matrix[n_bins, n_coefficients] basis;
   int<lower=0, upper=1> gaussian, learn_scale, straighten, gamma, increments, mix_modes;
 
-  // With learn_scale: the prior of the log scale, and its power in each coordinate.
+  // With learn_scale: the prior of the log scale, each coefficient's variance, and the scale's
+  // power in each coordinate.
   vector[learn_scale * n_flavors] log_scale_mean;
   matrix[learn_scale * n_flavors, learn_scale * n_flavors] log_scale_precision;
+  matrix[learn_scale * n_coefficients, learn_scale * n_flavors] learned_variance, fixed_variance;
   array[learn_scale * n_flavors] matrix[n_coefficients, n_flavors] uncentring;
 
   // With straighten: the map of model/ridge.py, for one jet.
@@ -63,8 +65,8 @@ transformed data {
   }
   matrix[n_bins, n_bins] beyond = 1 - up_to;
 
-  // The Jacobian of uncentring, and the normalisation of the coefficients' prior.
-  row_vector[n_flavors] scale_power = rep_row_vector(-n_coefficients, n_flavors);
+  // The Jacobian of uncentring.
+  row_vector[n_flavors] scale_power = zeros_row_vector(n_flavors);
   for (powers in uncentring) {
     scale_power += ones_row_vector(n_coefficients) * powers;
   }
@@ -91,8 +93,10 @@ model {
       levels = content * log(exp(log_joint)' * exp(-bend));
     }
     vector[n_flavors] offset_scale = log_scale - log_scale_mean;
+    matrix[n_coefficients, n_flavors] variance
+        = diag_post_multiply(learned_variance, exp(2 * log_scale)) + fixed_variance;
     target += -0.5 * dot_product(offset_scale, log_scale_precision * offset_scale)
-              - 0.5 * sum(square(coefficients) * exp(-2 * log_scale)) + scale_power * log_scale;
+              - 0.5 * sum(square(coefficients) ./ variance + log(variance)) + scale_power * log_scale;
   } else if (gaussian) {
     target += -0.5 * sum(square(shape));
   } else if (gamma) {

@@ -7,9 +7,9 @@ import numpy as np
 from flavormix_core.analysis.roc import Roc, binomial_band, roc
 from flavormix_core.basics import Floats, Ints
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.curves import normalised
+from flavormix_core.data.curves import normalised, share_passing
 from flavormix_core.data.events import Truth
-from flavormix_core.data.patterns import count_patterns
+from flavormix_core.data.patterns import all_patterns, count_patterns
 from flavormix_core.model.likelihood import blocks, class_likelihoods
 from flavormix_core.model.posterior import Posterior, Problem
 
@@ -43,9 +43,14 @@ def posterior_class_probabilities(problem: Problem, posterior: Posterior) -> Flo
     return class_probabilities(problem.classes, *draws, problem.patterns.bins)
 
 
-def cut_scores(bins: Ints) -> Ints:
-    """All jets pass a threshold when the lowest one does."""
-    return bins[0]
+def tags_needed(classes: Classes) -> int:
+    """The cut asks for as many tags as the signal has jets of the heaviest flavor."""
+    return int(classes.content[classes.signal, -1])
+
+
+def cut_scores(classes: Classes, bins: Ints) -> Ints:
+    """k jets pass a threshold when the k-th highest one does."""
+    return np.sort(bins, axis=0)[-tags_needed(classes)]
 
 
 def _one_against_rest(scores: Floats | Ints, weights: Floats, index: int) -> Roc | None:
@@ -73,7 +78,7 @@ def _true_rocs(
     by_class = {name: scored(bayesian[i], i) for i, name in enumerate(classes.names)}
     by_method = {
         "Bayesian": by_class[classes.names[signal]],
-        "Cut": scored(cut_scores(bins), signal),
+        "Cut": scored(cut_scores(classes, bins), signal),
         "Sum of scores": scored(bins.sum(axis=0), signal),
     }
     if truth.curves is not None:
@@ -106,11 +111,13 @@ def _simulated_weights(
 
 
 def _cut_roc_of_guides(classes: Classes, fractions: Floats, guides: Floats) -> Roc | None:
-    jet_passes = np.cumsum(guides[:, ::-1], axis=1)[:, ::-1]
-    event_passes = np.prod(jet_passes ** classes.content[:, :, None], axis=1)
-    lowest_is_here = -np.diff(event_passes, axis=1, append=0)
+    # At each threshold, a pattern of two bins counts the jets that pass.
+    passing, tags = share_passing(guides).T, all_patterns(classes.jets, 2)
+    by_tags = class_likelihoods(classes, np.stack([1 - passing, passing], axis=-1), tags.bins)
+    event_passes = (by_tags @ (tags.counts * (tags.bins.sum(axis=0) >= tags_needed(classes)))).T
+    decided_here = -np.diff(event_passes, axis=1, append=0).clip(max=0)
     return _one_against_rest(
-        np.arange(guides.shape[1]), fractions[:, None] * lowest_is_here, classes.signal
+        np.arange(guides.shape[1]), fractions[:, None] * decided_here, classes.signal
     )
 
 

@@ -1,4 +1,4 @@
-"""Tagging and mistag efficiencies at working points, and scale factors against the guides."""
+"""Tagging and mistag efficiencies at working points, and scale factors against the guide."""
 
 from dataclasses import dataclass
 
@@ -7,38 +7,37 @@ import numpy as np
 from flavormix_core.analysis.estimates import Estimate, merged_bins
 from flavormix_core.basics import Floats
 from flavormix_core.data.curves import normalised
+from flavormix_core.data.events import Sample, WorkingPoint
 from flavormix_core.data.patterns import all_patterns
-from flavormix_core.errors import InputError
+from flavormix_core.model.convergence import diagnose, normal_scores
 from flavormix_core.model.likelihood import pattern_probabilities
 from flavormix_core.model.posterior import Posterior, Problem
 
-WORKING_POINTS = (0.60, 0.70, 0.77, 0.85)
 BINS_ON_EACH_SIDE = 4
+# A simulated efficiency with a larger relative error than one jet's says nothing.
+LARGEST_GUIDE_ERROR = 1.001
 
 
 @dataclass(frozen=True)
 class Efficiency:
+    working_point: str
+    score: float  # the threshold, on the file's own scale
+    threshold: float  # on the binned scale
     flavor: str
-    measured: Estimate
-    of_guide: float
-    scale_factor: Estimate
+    measured: Estimate | None
+    """None if its own draws did not converge."""
+    bound: bool
+    """The error is the least that these events allow, since the posterior's is the prior's."""
+    of_guide: float | None
+    guide_jets: int | None  # that pass
+    scale_factor: Estimate | None
 
 
-def threshold_for(efficiency: float, guides: Floats, edges: Floats) -> float:
-    """The score above which the guide of the heaviest flavor has this share of its jets."""
-    if not 0 < efficiency < 1:
-        raise InputError(
-            f"The working point is {efficiency:g}. Give an efficiency between 0 and 1."
-        )
-    return float(np.interp(efficiency, np.append(0, np.cumsum(guides[-1, ::-1])), edges[::-1]))
-
-
-def _least_errors(problem: Problem, posterior: Posterior, share_above: Floats) -> Floats:
+def _least_errors(problem: Problem, posterior: Posterior, edge: int) -> Floats:
     """The Cramer-Rao error on each flavor's efficiency, if all else were known."""
     classes, curves = problem.classes, posterior.curves.mean(axis=0)
     below, above = (
-        merged_bins(curves * share + 1e-30, BINS_ON_EACH_SIDE)[0]
-        for share in (1 - share_above, share_above)
+        merged_bins(side + 1e-30, BINS_ON_EACH_SIDE)[0] for side in np.split(curves, [edge], axis=1)
     )
     sides = np.hstack([below, above])
     shift = np.hstack([-normalised(below), normalised(above)])
@@ -53,29 +52,47 @@ def _least_errors(problem: Problem, posterior: Posterior, share_above: Floats) -
 
 
 def efficiencies(
-    problem: Problem, posterior: Posterior, edges: Floats, threshold: float
+    problem: Problem, posterior: Posterior, sample: Sample, point: WorkingPoint
 ) -> list[Efficiency]:
-    """Scores are taken as uniform within a bin, so a threshold on an edge is exact.
-
-    In a tail that holds hardly a jet, a narrow posterior is the prior's alone, and may lie far from
-    the truth. So no error is smaller than the events themselves could give.
+    """In a tail that holds hardly a jet, a narrow posterior is the prior's alone, and may lie far
+    from the truth. So no error is smaller than the events themselves could give.
     """
-    if not edges[0] <= threshold < edges[-1]:
-        raise InputError(
-            f"The threshold {threshold:g} is outside the binned range. "
-            f"Give one from {edges[0]:g} to below {edges[-1]:g}."
-        )
-    share_above = np.clip((edges[1:] - threshold) / np.diff(edges), 0, 1)
+    edge, guide = point.edge, sample.guide
+    chains = posterior.curve_chains[..., edge:].sum(axis=-1)
     found = []
-    for flavor, draws, guide, least_error in zip(
-        problem.classes.flavors,
-        (posterior.curves @ share_above).T,
-        (problem.guides @ share_above).tolist(),
-        _least_errors(problem, posterior, share_above),
-        strict=True,
-    ):
-        measured = Estimate.of_draws(draws)
-        if measured.sd < least_error:
-            measured = Estimate.of_fitted_fraction(measured.mean, least_error)
-        found.append(Efficiency(flavor, measured, guide, measured.times(1 / guide)))
+    for index, least_error in enumerate(_least_errors(problem, posterior, edge)):
+        rng = np.random.default_rng([problem.seed, 10, edge, index])
+        draws = chains[..., index].ravel()
+        if bound := bool(draws.std(ddof=1) < least_error):
+            measured = Estimate.of_fitted_fraction(draws.mean(), least_error)
+        else:
+            measured = Estimate.of_draws(draws)
+        converged = diagnose(chains[..., [index]]).converged
+        of_guide = jets = factor = None
+        if guide:
+            of_guide, error = float(guide.passing[index, edge]), guide.errors[index, edge]
+            jets = None if guide.jets is None else round(guide.jets[index, edge])
+            if converged and of_guide > 0 and error <= LARGEST_GUIDE_ERROR * of_guide:
+                if bound:
+                    draws = (draws.mean() + least_error * _normal(rng, len(draws))).clip(0, 1)
+                simulated = of_guide * np.exp(error / of_guide * _normal(rng, len(draws)))
+                factor = Estimate.of_draws(draws / simulated)
+        found.append(
+            Efficiency(
+                point.name,
+                float(sample.axis.raw_edges[edge]),
+                float(sample.edges[edge]),
+                problem.classes.flavors[index],
+                measured if converged else None,
+                bound,
+                of_guide,
+                jets,
+                factor,
+            )
+        )
     return found
+
+
+def _normal(rng: np.random.Generator, count: int) -> Floats:
+    """Shuffled quantiles, which add less noise than draws."""
+    return rng.permutation(normal_scores(count))

@@ -39,7 +39,9 @@ class Estimate:
 
     @classmethod
     def of_json(cls, stored: dict[str, Any]) -> "Estimate":
-        return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()})  # type: ignore[arg-type]
+        (low68, high68), (low95, high95) = stored["interval68"], stored["interval95"]
+        quantiles = [low95, low68, stored["median"], high68, high95, stored["upper_limit95"]]
+        return cls._at_levels(stored["mean"], stored["sd"], np.array(quantiles, float))
 
     def times(self, factor: float) -> "Estimate":
         (low95, high95), (low68, high68) = self.interval95, self.interval68

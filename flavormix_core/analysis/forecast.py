@@ -79,12 +79,12 @@ def forecast(
     return Forecast(free, known, flat)
 
 
-def unconstrained_directions(classes: Classes, curves: Floats) -> int:
-    """Flat directions that come from the class list, found away from any blind line."""
+def of_class_list(classes: Classes, curves: Floats) -> Forecast:
+    """Away from any blind line, so that its flat directions are those of the list itself."""
     generic = normalised(np.sqrt(np.arange(len(classes)) + 2.0) ** 3 % 1 + 0.3)
     # Distinct, well-filled curves: near-empty bins or equal guides would pass for flat directions.
     distinct = normalised(np.random.default_rng(0).uniform(0.05, 1, curves.shape) ** 2)
-    return forecast(classes, generic, distinct, 1, MAP_PATTERNS).flat_directions
+    return forecast(classes, generic, distinct, 1, MAP_PATTERNS)
 
 
 def simplex_grid(divisions: int) -> Floats:

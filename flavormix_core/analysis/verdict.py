@@ -2,28 +2,52 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
 
 from flavormix_core.analysis.checks import FAILURES, Checks, run_checks
-from flavormix_core.analysis.forecast import MAP_PATTERNS, forecast, unconstrained_directions
-from flavormix_core.analysis.influence import data_shares
+from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.forecast import MAP_PATTERNS, forecast, of_class_list
+from flavormix_core.analysis.islands import Islands, find_islands
 from flavormix_core.basics import Floats
 from flavormix_core.data.curves import mean_position
-from flavormix_core.model.posterior import MAX_RHAT, MIN_ESS, Diagnostics, Posterior, Problem
+from flavormix_core.data.events import Sample
+from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics
+from flavormix_core.model.posterior import Posterior, Problem
 
 FAR_APART = 0.2  # of the range, between two guides' mean scores
 STRAYED = 1 / 3  # the paper's wrong guides give about half of this
-BLIND = 4  # times the quoted error, for the error without a prior
+SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
+UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
+MOST_UNLISTED = 0.02
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: Literal["unusable", "doubt", "note"]
+    """A doubt is a reason not to quote the fractions as they stand."""
+    text: str
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Checks and shares are None when the fit did not converge."""
+    """Of a fit that did not converge, there are only notices and flat directions."""
 
-    usable: bool
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
+    flat_directions: int
     checks: Checks | None = None
-    data_shares: Floats | None = None
-    flat_directions: int = 0
+    errors_without_prior: Floats | None = None  # of each fraction; infinite if unconstrained
+    set_by_prior: tuple[str, ...] = ()
+    islands: Islands | None = None
+
+    @property
+    def usable(self) -> bool:
+        return self.checks is not None
+
+    @property
+    def good(self) -> bool:
+        return all(notice.kind == "note" for notice in self.notices)
 
     @property
     def failed_checks(self) -> list[str]:
@@ -33,9 +57,9 @@ class Verdict:
 def why_unusable(diagnostics: Diagnostics) -> str:
     return (
         f"Unusable: the sampler did not converge in {diagnostics.rounds} rounds (R-hat "
-        f"{diagnostics.rhat_max:.3f}, at most {MAX_RHAT} wanted; ESS "
-        f"{diagnostics.ess_bulk_min:.0f}, at least {MIN_ESS} wanted; {diagnostics.divergences} of "
-        f"{diagnostics.draws} draws divergent)."
+        f"{diagnostics.rhat_max:.3f}, at most {MAX_RHAT} wanted; ESS {diagnostics.ess_min:.0f}, at "
+        f"least {MIN_ESS} wanted; {diagnostics.divergences} of {diagnostics.draws} draws "
+        "divergent)."
     )
 
 
@@ -52,48 +76,84 @@ def _strayed_curves(problem: Problem, posterior: Posterior) -> list[str]:
     ]
 
 
-def _blind_line(problem: Problem, posterior: Posterior) -> list[str]:
-    """The data's share misses this: an estimate can follow the events, and lean on the prior."""
-    classes, signal = problem.classes, problem.classes.signal
-    fractions, curves = posterior.fractions.mean(axis=0), posterior.curves.mean(axis=0)
-    alone = forecast(classes, fractions, curves, problem.patterns.events, MAP_PATTERNS).curves_free
-    if alone[signal] < BLIND * posterior.fractions[:, signal].std():
-        return []
+def _two_answers(problem: Problem, posterior: Posterior, islands: Islands) -> str:
+    def answer(chosen: np.ndarray) -> str:
+        fractions = zip(problem.classes.names, posterior.fractions[chosen].T, strict=True)
+        shown = (problem.classes.names[i] for i in (islands.index, problem.classes.signal))
+        estimates = {name: Estimate.of_draws(draws) for name, draws in fractions}
+        listed = " and ".join(f"{name} = {estimates[name]}" for name in dict.fromkeys(shown))
+        return f"{listed} ({chosen.mean():.0%} of the posterior)"
+
+    return (
+        f"Two separate answers fit these events: {answer(~islands.in_second)}, or "
+        f"{answer(islands.in_second)}. A mean would lie between them. More events or better guides "
+        "can decide."
+    )
+
+
+def _unlisted(sample: Sample) -> list[Notice]:
+    """No check can find a missing class, so say what the labels at hand show."""
+    shares = {
+        "the guide's events": sample.guide and sample.guide.unlisted,
+        "these events, by their true flavors,": sample.truth and sample.truth.unlisted,
+    }
     return [
-        f"With the curves wholly free, the error on {classes.names[signal]} would be over {BLIND} "
-        "times as large, as it is near a blind line. The quoted error leans on the prior."
+        Notice(
+            "doubt",
+            f"{share:.0%} of {whose} lie in no listed class. The fit counts such events as listed "
+            "ones, so the fractions are biased: add their classes.",
+        )
+        if share > MOST_UNLISTED
+        else Notice("note", f"{100 * share:.2g}% of {whose} lie in no listed class.")
+        for whose, share in shares.items()
+        if share
     ]
 
 
-def judge(problem: Problem, posterior: Posterior) -> Verdict:
-    classes = problem.classes
-    flat = unconstrained_directions(classes, problem.guides)
-    warnings = []
-    if flat:
-        warnings.append(
-            f"The classes {','.join(classes.names)} leave {flat} direction{'s' * (flat > 1)} that "
-            "no number of events can constrain: there the prior decides."
-        )
+def _prior_note(problem: Problem, names: tuple[str, ...], flat: int) -> str:
+    cause = (
+        f"these classes leave {flat} direction{'s' * (flat > 1)} "
+        "that no number of events can constrain"
+        if flat
+        else f"with the curves wholly free, the error would be over {SET_BY_PRIOR} times as large "
+        "or unbounded, as with few events or near a blind line"
+    )
+    listed = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    listed = "every fraction" if names == problem.classes.names else listed
+    return f"The prior and the guides set the precision of {listed}: {cause}."
+
+
+def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
+    classes, listed = problem.classes, of_class_list(problem.classes, problem.guides)
+    flat = listed.flat_directions
     if not posterior.diagnostics.converged:
         remedy = " Try fewer bins, better guides, fewer classes or another prior."
-        return Verdict(
-            False, (why_unusable(posterior.diagnostics) + remedy, *warnings), flat_directions=flat
-        )
+        return Verdict((Notice("unusable", why_unusable(posterior.diagnostics) + remedy),), flat)
 
-    checks = run_checks(problem, posterior)
-    failures = [
+    checks, islands = run_checks(problem, posterior), find_islands(posterior.fractions)
+    doubts = [
         f"{FAILURES[check.name]} (p = {check.p_value:.3f}), so the fractions may be biased."
         for check in checks.all
         if check.failed
     ]
-    if not flat:
-        warnings += _blind_line(problem, posterior)
+    doubts += [_two_answers(problem, posterior, islands)] if islands else []
+
+    centre = np.median(posterior.fractions, axis=0), posterior.curves.mean(axis=0)
+    alone = forecast(classes, *centre, problem.patterns.events, MAP_PATTERNS).curves_free
+    alone[(alone > UNCONSTRAINED) | np.isinf(listed.curves_free)] = np.inf
+    leans = alone > SET_BY_PRIOR * posterior.fractions.std(axis=0)
+    set_by_prior = tuple(itertools.compress(classes.names, leans))
+    notes = [_prior_note(problem, set_by_prior, flat)] if set_by_prior else []
     if problem.prior.uses_guides:
-        warnings += _strayed_curves(problem, posterior)
+        notes += _strayed_curves(problem, posterior)
     if problem.prior.name != "adaptive":
-        warnings.append(
+        notes.append(
             f"In toys, the {problem.prior.name} prior's intervals can be too narrow. "
             "Quote the adaptive prior's."
         )
-    shares = data_shares(problem, posterior)
-    return Verdict(True, (*failures, *warnings), checks, shares, flat)
+    notices = (
+        *(Notice("doubt", text) for text in doubts),
+        *_unlisted(sample),
+        *(Notice("note", text) for text in notes),
+    )
+    return Verdict(notices, flat, checks, alone, set_by_prior, islands)

@@ -5,9 +5,8 @@ import inspect
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from flavormix_core import api
@@ -16,8 +15,21 @@ from flavormix_core.engine import programs
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.paths import SOURCES
 from flavormix_core.workflow import tables
-from flavormix_core.workflow.files import check_writable, table_bytes, write_whole
+from flavormix_core.workflow.execute import fit_inputs
+from flavormix_core.workflow.files import (
+    BUNDLE,
+    SIMULATED,
+    SIMULATED_DECIMALS,
+    checked_output,
+    table_bytes,
+    write_whole,
+)
+from flavormix_core.workflow.forecasts import forecast_before_fit
+from flavormix_core.workflow.inputs import prepare, read_inputs
 from flavormix_core.workflow.run import file_run
+
+# Beyond this share of failed fits, an ensemble's coverage describes the failures.
+MOST_FAILED_TOYS = 0.1
 
 
 def _say(*messages: str) -> None:
@@ -30,11 +42,12 @@ def _print_json(summary: dict[str, Any]) -> None:
 
 
 def _prior(options: Namespace) -> api.Prior:
-    known = [name for name in api.Prior.model_fields if name not in ("name", "modes")]
+    known = [name for name in api.Prior(name=options.prior).own_settings if name != "modes"]
     settings = {name: value for name, _, value in (each.partition("=") for each in options.set)}
     if unknown := settings.keys() - set(known):
         raise InputError(
-            f"The priors have no setting {quoted(unknown.pop())}. Choose from {', '.join(known)}."
+            f"The {options.prior} prior has no setting {quoted(unknown.pop())}. Choose from "
+            f"{', '.join(known)}, or choose another prior (--prior)."
         )
     return api.Prior(name=options.prior, modes=options.modes, **settings)
 
@@ -62,9 +75,8 @@ def setup(options: Namespace) -> int:
 
 
 def simulate(options: Namespace) -> int:
-    out = Path(options.out)
-    check_writable(out)
-    events = api.simulate(classes=options.classes, **_simulation(options)).round(6)
+    out = checked_output(options.out, SIMULATED)
+    events = api.simulate(classes=options.classes, **_simulation(options)).round(SIMULATED_DECIMALS)
     write_whole(out, table_bytes(events, out.suffix))
     _say(f"Wrote {len(events):,} simulated events to {out}.")
     return 0
@@ -76,58 +88,55 @@ def fit(options: Namespace) -> int:
     }
     run = file_run(options.file, **{**given, "prior": _prior(options)})
     if options.forecast:
+        if options.out or options.variations:
+            raise InputError(
+                "A forecast makes no fit to save or to vary. Drop --forecast, or drop --out and "
+                "--variations."
+            )
         return _print_forecast(run, options.json)
     if options.out:
-        check_writable(Path(options.out), options.file, options.guide)
+        checked_output(options.out, BUNDLE, options.file, options.guide)
     with ProgressLine() as progress:
         effort = api.Effort(progress=progress)
-        result = api.execute(run, effort, not options.no_cache)
+        progress("Preparing the events", 0.0)
+        inputs = read_inputs(run)
+        result = fit_inputs(inputs, effort, not options.no_cache)
         if options.variations and result.converged:
-            result = api.with_variations(result, not options.no_cache, effort)
+            result = api.with_variations(
+                replace(result, inputs=inputs), not options.no_cache, effort
+            )
     if options.out:
         result.save(options.out)
-    return _print_result(result, options.json, options.threshold)
+    return _print_result(result, options.json)
 
 
 def show(options: Namespace) -> int:
-    return _print_result(api.load(options.bundle), options.json, ())
+    return _print_result(api.load(options.bundle), options.json)
 
 
 def _print_forecast(run: api.Run, as_json: bool) -> int:
-    forecast = api.forecast(run)
+    sample, problem = prepare(run)
+    forecast, names = forecast_before_fit(sample, problem), problem.classes.names
     if as_json:
         errors = {"curves_free": forecast.curves_free, "curves_known": forecast.curves_known}
         finite = {
             k: {
                 n: sd if sd < float("inf") else None
-                for n, sd in zip(run.classes, v.tolist(), strict=True)
+                for n, sd in zip(names, v.tolist(), strict=True)
             }
             for k, v in errors.items()
         }
         _print_json({**finite, "flat_directions": forecast.flat_directions})
     else:
-        print(tables.as_text(tables.forecast_rows(run.classes, forecast)))
+        print(tables.as_text(tables.forecast_rows(names, forecast)))
     return 0
 
 
-def _print_result(result: api.Result, as_json: bool, thresholds: Sequence[float]) -> int:
-    wanted = result.converged and bool(thresholds or result.run.guide_file)
+def _print_result(result: api.Result, as_json: bool) -> int:
     if as_json:
-        summary = result.to_json()
-        if wanted:
-            summary["efficiencies"] = [
-                {"working_point": name, "threshold": threshold, **asdict(efficiency)}
-                for name, threshold in tables.working_points(result, thresholds)
-                for efficiency in result.efficiencies(threshold)
-            ]
-        _print_json(summary)
+        _print_json(result.to_json())
     elif result.converged:
-        parts = [tables.fraction_rows(result), tables.variation_rows(result)]
-        parts += [tables.efficiency_rows(result, thresholds)] if wanted else []
-        parts += [tables.cut_flow_rows(result.sample.cut_flow)] if result.sample.dropped else []
-        print(
-            *(tables.as_text(rows) for rows in parts if rows), tables.headline(result), sep="\n\n"
-        )
+        print(*tables.text_tables(result), sep="\n\n")
     _say(*result.warnings)
     return 0 if result.converged else 1
 
@@ -154,7 +163,7 @@ def toys(options: Namespace) -> int:
             sep="\n\n",
         )
     _say(*(f"The toy with seed {toy.seed} failed: {toy.failure}" for toy in ensemble.failed[:10]))
-    return 1 if len(ensemble.failed) == options.count else 0
+    return 1 if len(ensemble.failed) > MOST_FAILED_TOYS * options.count else 0
 
 
 def quark_gluon(options: Namespace) -> int:
@@ -167,14 +176,19 @@ def quark_gluon(options: Namespace) -> int:
     with ProgressLine() as progress:
         source = options.file or api.ShippedJets(**setting)
         result = api.quark_gluon(
-            source, options.guide, effort=api.Effort(progress=progress), seed=options.seed
+            source,
+            options.guide,
+            tree=options.tree,
+            guide_tree=options.guide_tree,
+            effort=api.Effort(progress=progress),
+            seed=options.seed,
         )
     if options.json:
         _print_json(result.to_json())
         _say(*result.warnings)
     else:
         print(result)
-    return 0
+    return 0 if result.converged else 1
 
 
 COMMANDS: dict[str, Callable[[Namespace], int]] = {

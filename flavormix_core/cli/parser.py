@@ -68,7 +68,7 @@ def _add_file_options(fit: argparse.ArgumentParser) -> None:
         metavar="COLUMNS",
         help="one per-jet branch, or a column for each jet (default score_1,score_2,...)",
     )
-    add("--flavors", metavar="COLUMNS", help="true flavors, used only to score the result")
+    add("--flavors", metavar="COLUMNS", help="true flavors, used only to score the result; or none")
     add("--min-pt", type=float, metavar="PT", help="keep jets above this pT")
     add("--max-eta", type=float, metavar="ETA", help="keep jets below this |eta|")
     add("--pt", metavar="COLUMNS", help="default: named like the scores, as Jet_pt or pt_1")
@@ -94,19 +94,22 @@ def _add_file_options(fit: argparse.ArgumentParser) -> None:
     )
     add("--guide-scores", metavar="COLUMNS", help="default: as in the sample")
     add("--guide-flavors", metavar="COLUMNS", help="default: as in the sample, or found by name")
-    add("--guide-weight", metavar="COLUMN", help="event weights of the guide")
+    add(
+        "--guide-weight",
+        metavar="COLUMN",
+        help="its event weights, or none (default: found by name, as weight or genWeight)",
+    )
     add("--guide-tree", metavar="TREE", help="default Events")
     add = fit.add_argument_group("output").add_argument
     add("--out", metavar="RUN.zip", help="save tables, draws and a report")
     add(
         "--threshold",
-        type=float,
         action="append",
         default=[],
-        metavar="SCORE",
-        help="give efficiencies above this binned score",
+        metavar="[NAME=]SCORE",
+        help="a working point, on the file's own scale; may be repeated",
     )
-    add("--variations", action="store_true", help="refit under other priors and binnings")
+    add("--variations", action="store_true", help="refit under other priors, classes and binnings")
     add("--forecast", action="store_true", help="only forecast the errors, without fitting")
 
 
@@ -143,6 +146,16 @@ def build_parser() -> argparse.ArgumentParser:
 
     fit = command("fit", "fit the events of a CSV, TSV, Parquet or ROOT file")
     fit.add_argument("file")
+    fit.add_argument(
+        "--classes",
+        help="such as llll,blll,bbll, or all (default: the guide's; for four columns score_N, "
+        "cccc,ccbb,bbbb)",
+    )
+    fit.add_argument(
+        "--jets",
+        type=int,
+        help="in an event, unless --classes spells them (default 4 of a per-jet branch)",
+    )
     _add_model(fit.add_argument)
     _add_file_options(fit)
 
@@ -175,7 +188,10 @@ def build_parser() -> argparse.ArgumentParser:
     for name, default in (("z-cut", 0.007), ("beta", -1), ("theta-cut", 0), ("smearing", 0)):
         jets.add_argument(f"--{name}", type=float, help=f"for the shipped jets (default {default})")
 
-    for each in (simulate, fit, toys):
+    jets.add_argument("--tree", help="of a ROOT file that has several")
+    jets.add_argument("--guide-tree", metavar="TREE", help="the same for the guide")
+
+    for each in (simulate, toys):
         each.add_argument("--classes", default="cccc,ccbb,bbbb", help="default cccc,ccbb,bbbb")
     for each in (simulate, fit, toys, jets):
         each.add_argument("--seed", type=int, default=1, help="default 1")

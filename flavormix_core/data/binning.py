@@ -1,14 +1,14 @@
 """From scores to bins: markers, the transform, the range and the edges."""
 
 import itertools
-from dataclasses import dataclass
+import re
 from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from flavormix_core.basics import Floats, Ints, Settings
+from flavormix_core.basics import Floats, Settings
+from flavormix_core.data.axis import Axis, logit
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import SCORE_RANGE, bin_centres
 from flavormix_core.data.events import Jets, Sample, tally_truth
@@ -21,7 +21,41 @@ SURVEYED_SCORES = 200_000
 # Scores with this few distinct values, such as working-point numbers, get one bin each.
 MOST_DISCRETE_VALUES = 16
 NINES = (99, 999, 9999, 99999)
-CACHED_BLOCK = 2**16
+MOST_THRESHOLDS = 20
+
+
+class Threshold(Settings):
+    """Jets pass at this score or above. It is on the file's own scale."""
+
+    score: float
+    name: str = ""
+
+    @model_validator(mode="after")
+    def _check_name(self) -> Self:
+        # It heads rows of spreadsheets, where a leading = or - would start a formula.
+        if not re.fullmatch(r"([^\W_][\w.%+ -]{0,29})?", self.name):
+            raise InputError(
+                f"The threshold's name is {quoted(self.name)}. Use up to 30 letters, digits, "
+                "spaces and . % + - _, starting with a letter or a digit."
+            )
+        return self
+
+    @classmethod
+    def read(cls, text: str) -> "Threshold":
+        """From SCORE or NAME=SCORE."""
+        name, _, score = text.rpartition("=")
+        try:
+            return cls(score=float(score), name=name.strip())
+        except InputError:
+            raise
+        except ValueError:
+            raise InputError(
+                f"The threshold {quoted(text)} is not a number. Give one such as 0.277, or "
+                "medium=0.277."
+            ) from None
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.score!r}".removeprefix("=")
 
 
 class Binning(Settings):
@@ -31,11 +65,16 @@ class Binning(Settings):
     range: tuple[float, float] | None = None
     edges: tuple[float, ...] | None = Field(default=None, min_length=3, max_length=MAX_BINS + 1)
     transform: Literal["auto", "none", "logit"] = "auto"
+    thresholds: tuple[Threshold, ...] = Field(default=(), max_length=MOST_THRESHOLDS)
+    """Working points. Each becomes an edge."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.edges and (self.range or self.bins):
             raise InputError("Give either edges, or bins and a range, not both.")
+        names = [threshold.name or threshold.score for threshold in self.thresholds]
+        if len(set(names)) < len(names):
+            raise InputError("Two thresholds have the same name. Give each its own.")
         given = self.edges or self.range or ()
         if any(low >= high for low, high in itertools.pairwise(given)):
             raise InputError(f"The range or edges {quoted(given)} must rise from left to right.")
@@ -53,7 +92,7 @@ class Binning(Settings):
         if in_logit:
             scores = logit(scores)
         if self.edges:
-            return Axis(np.array(self.edges), in_logit, markers)
+            return Axis(np.array(self.edges), in_logit, markers, movable=False)
         scores = scores[np.isfinite(scores)]
         distinct = np.unique(scores)
         if (
@@ -62,7 +101,8 @@ class Binning(Settings):
             and len(distinct) <= min(MOST_DISCRETE_VALUES, len(scores) / 5)
         ):
             outer = 1.5 * distinct[[0, -1]] - 0.5 * distinct[[1, -2]]
-            return Axis(np.r_[outer[0], bin_centres(distinct), outer[1]], in_logit, markers)
+            edges = np.r_[outer[0], bin_centres(distinct), outer[1]]
+            return Axis(edges, in_logit, markers, movable=False)
         low, high = self.range or _default_range(scores, in_logit)
         return Axis(np.linspace(low, high, (self.bins or DEFAULT_BINS) + 1), in_logit, markers)
 
@@ -73,7 +113,7 @@ class Binning(Settings):
         if self.transform == "logit" and not (probabilities and has_interior):
             raise InputError(
                 f"The logit needs scores between 0 and 1, but these run from {low:g} to {high:g}. "
-                "Set the transform to none."
+                "Set the transform to none (--transform)."
             )
         # Working points, or a range of about 0 to 1, speak of the probability itself.
         inner = given[1:-1] if given else ()
@@ -86,82 +126,32 @@ class Binning(Settings):
         return self.transform == "logit" or (self.transform == "auto" and automatic)
 
 
-def from_logit(logits: ArrayLike) -> Floats:
-    return 1 / (1 + np.exp(-np.asarray(logits)))
-
-
-@dataclass(frozen=True)
-class Axis:
-    edges: Floats  # in the logit if `in_logit`
-    in_logit: bool = False
-    markers: tuple[float, ...] = ()
-
-    @property
-    def n_bins(self) -> int:
-        return len(self.edges) - 1
-
-    @property
-    def raw_edges(self) -> Floats:
-        return from_logit(self.edges) if self.in_logit else self.edges
-
-    def assign(self, scores: Floats) -> tuple[Ints, dict[str, int]]:
-        """The bin of each score, and how many were folded into an outer bin."""
-        # Edges take the scores' precision, so that a float32 0.7 is on the edge 0.7.
-        low, *inner, high = self.raw_edges.astype(scores.dtype)
-        bins = np.zeros(scores.shape, np.uint8)
-        folded = dict.fromkeys(("no_score", "underflow", "overflow"), 0)
-        flat_scores, flat_bins = scores.ravel(), bins.ravel()
-        # Counting edges passed, in blocks that stay in cache, beats a binary search.
-        for start in range(0, scores.size, CACHED_BLOCK):
-            block, out = (array[start : start + CACHED_BLOCK] for array in (flat_scores, flat_bins))
-            # Most blocks need no count of one kind or another, and their extremes tell.
-            lowest, highest = block.min(), block.max()
-            if np.isnan(lowest) or any(lowest <= marker <= highest for marker in self.markers):
-                missing = np.isnan(block) | np.isin(block, np.array(self.markers, block.dtype))
-                folded["no_score"] += int(np.count_nonzero(missing))
-                block = np.where(missing, low, block)
-            passed = np.empty(len(block), bool)
-            for edge in inner:
-                out += np.greater_equal(block, edge, out=passed).view(np.uint8)
-            folded["underflow"] += 0 if lowest >= low else int(np.count_nonzero(block < low))
-            folded["overflow"] += 0 if highest <= high else int(np.count_nonzero(block > high))
-        return bins, folded
-
-    def bin(self, jets: Jets, classes: Classes) -> Sample:
-        bins, folded = self.assign(jets.scores)
-        patterns, index = count_patterns(bins, self.n_bins)
-        if len(patterns) > MAX_PATTERNS:
-            raise InputError(
-                f"The events fall in {len(patterns):,} distinct patterns of bins; the limit is "
-                f"{MAX_PATTERNS:,}. Use fewer than {self.n_bins} bins, or fewer jets."
-            )
-        if np.count_nonzero(patterns.pooled()) < 2:
-            raise InputError(
-                f"Every score falls in one bin of the range {self.edges[0]:g} to "
-                f"{self.edges[-1]:g}. Choose a range that fits the scores."
-            )
-        truth = (
-            None
-            if jets.flavors is None
-            else tally_truth(jets.flavors, bins, index, patterns, classes)
+def bin_events(axis: Axis, jets: Jets, classes: Classes) -> Sample:
+    bins, folded = axis.assign(jets.scores)
+    patterns, index = count_patterns(bins, axis.n_bins)
+    if len(patterns) > MAX_PATTERNS:
+        raise InputError(
+            f"The events fall in {len(patterns):,} distinct patterns of bins; the limit is "
+            f"{MAX_PATTERNS:,}. Use fewer than {axis.n_bins} bins (--bins), or fewer jets."
         )
-        return Sample(
-            patterns,
-            self.edges,
-            self.in_logit,
-            jets.cut_flow,
-            jets.rows,
-            index,
-            truth,
-            folded,
-            jets.notes,
+    if np.count_nonzero(patterns.pooled()) < 2:
+        raise InputError(
+            f"Every score falls in one bin of the range {axis.edges[0]:g} to "
+            f"{axis.edges[-1]:g}. Choose a range that fits the scores (--range)."
         )
-
-
-def logit(probabilities: Floats) -> Floats:
-    clipped = np.clip(probabilities, 0, 1)
-    with np.errstate(divide="ignore"):
-        return np.log(clipped) - np.log1p(-clipped)
+    truth = (
+        None if jets.flavors is None else tally_truth(jets.flavors, bins, index, patterns, classes)
+    )
+    return Sample(
+        patterns,
+        axis,
+        jets.cut_flow,
+        jets.rows,
+        index,
+        truth,
+        folded,
+        jets.notes,
+    )
 
 
 def find_markers(scores: Floats) -> tuple[float, ...]:
@@ -215,10 +205,11 @@ def _require_usable(scores: Floats, usable: np.ndarray, names: tuple[str, ...]) 
         if len(distinct) == 0:
             raise InputError(
                 f"Column {quoted(name)} has no usable score: it holds only values such as "
-                f'{scores[column].flat[0]:g}, which mean "no score". Choose another column.'
+                f'{scores[column].flat[0]:g}, which mean "no score". Choose another column '
+                "(--scores)."
             )
         if len(distinct) == 1:
             raise InputError(
                 f"Column {quoted(name)} is constant: every score is {distinct[0]:g}, so it says "
-                "nothing about flavor. Choose another column."
+                "nothing about flavor. Choose another column (--scores)."
             )

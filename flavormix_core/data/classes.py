@@ -1,5 +1,6 @@
 """Classes: the multisets of flavors that an event may have."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,6 +14,17 @@ from flavormix_core.limits import MAX_CLASSES, MAX_JETS
 
 FLAVORS = "lcb"  # in order of rising score
 PAPER_CLASSES = ("cccc", "ccbb", "bbbb")
+
+
+def every_class(flavors: str, jets: int) -> tuple[str, ...]:
+    """Spelled as the field does: ccbb, but bbll."""
+    counted = itertools.combinations_with_replacement(flavors, jets)
+    names = ["".join(letters) for letters in sorted(counted, key=_heavy_jets)]
+    return tuple(name[::-1] if "l" in flavors else name for name in names)
+
+
+def _heavy_jets(letters: Sequence[str]) -> tuple[int, int]:
+    return letters.count("b"), letters.count("c")
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,12 @@ class Classes:
     def signal(self) -> int:
         """The class with the most jets of the heaviest flavor."""
         return max(range(len(self)), key=lambda index: self.multisets[index][::-1])
+
+    def completed(self) -> "Classes":
+        """These classes, then every other one of the same flavors."""
+        listed = [sorted(name) for name in self.names]
+        others = (n for n in every_class(self.flavors, self.jets) if sorted(n) not in listed)
+        return Classes((*self.names, *others))
 
     def after_swap(self, order: Sequence[int]) -> list[int] | None:
         """Where each class's fraction comes from when flavor i takes over from `order[i]`.

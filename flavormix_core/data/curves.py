@@ -68,10 +68,11 @@ class Curve(Settings):
         below = np.interp(edges[1:-1], GRID, self.cumulative(flavor))
         return as_curves(np.diff(below, prepend=0, append=1))
 
-    def as_guide(self, flavor: str, n_bins: int) -> Floats:
-        """The paper's convention: the density at the centres of equal bins, normalised."""
-        centres = bin_centres(np.linspace(*SCORE_RANGE, n_bins + 1))
-        return as_curves(self._require_mass(flavor, self.density(flavor, centres)))
+    def as_guide(self, flavor: str, edges: Floats) -> Floats:
+        """In even bins the paper's own guides keep its convention: the density at the centres."""
+        if self != PAPER_GUIDES[flavor] or not np.allclose(edges, even_edges(len(edges) - 1)):
+            return self.in_bins(flavor, edges)
+        return as_curves(self.density(flavor, bin_centres(edges)))
 
     @staticmethod
     def _require_mass(flavor: str, density: Floats) -> Floats:
@@ -88,6 +89,10 @@ PAPER_GUIDES = {
 }
 
 
+def even_edges(n_bins: int) -> Floats:
+    return np.linspace(*SCORE_RANGE, n_bins + 1)
+
+
 def bin_centres(edges: Floats) -> Floats:
     return (edges[1:] + edges[:-1]) / 2
 
@@ -98,6 +103,12 @@ def normalised(heights: Floats) -> Floats:
 
 def as_curves(heights: Floats) -> Floats:
     return normalised(np.maximum(normalised(heights), SMALLEST_PROBABILITY))
+
+
+def share_passing(heights: Floats) -> Floats:
+    """The share in each bin and those above it."""
+    above = np.cumsum(heights[..., ::-1], axis=-1)[..., ::-1]
+    return above / above[..., :1]
 
 
 def mean_position(curves: Floats) -> Floats:

@@ -1,197 +1,230 @@
-"""Smooth guides from labelled simulation, or from a table of histograms."""
+"""Guides from files: labelled simulation, or a table of histograms."""
 
-from pathlib import Path
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
 from flavormix_core.basics import Floats
-from flavormix_core.data.binning import Axis, find_markers
-from flavormix_core.data.classes import Classes
-from flavormix_core.data.columns import EventFile, propose_flavors
-from flavormix_core.data.curves import as_curves, bin_centres, normalised
-from flavormix_core.data.events import fitted_flavors
-from flavormix_core.data.readers.formats import open_table
-from flavormix_core.data.readers.table import Table
-from flavormix_core.data.selection import read_jets
+from flavormix_core.data import screening
+from flavormix_core.data.axis import Axis
+from flavormix_core.data.binning import find_markers
+from flavormix_core.data.classes import FLAVORS, Classes, every_class
+from flavormix_core.data.curves import as_curves, normalised, share_passing
+from flavormix_core.data.events import GuideTally, Jets, class_indices, fitted_flavors
+from flavormix_core.data.smoothing import smooth
 from flavormix_core.errors import InputError, quoted
 
-STIFFNESSES = np.geomspace(0.1, 1e4, 11)
 # Heights that are not whole numbers carry no statistics; they are smoothed like this many jets.
 JETS_IN_A_DENSITY = 100_000
 OUTSIDE_RANGE_LIMIT = 0.5
 MOST_BINS_SPANNED = 3.5  # by a guide's bin with a fifth of its flavor; its inside would be invented
+NEGLIGIBLE_CLASSES = 0.005  # of the guide's events, for the rarest classes together
+SURVEYED_JETS = 200_000
 
 
-def read_guides(
-    source: EventFile, classes: Classes, axis: Axis, fitted: EventFile | None
-) -> Floats:
-    """(flavors, bins). Labelled events contribute every jet that passes the cuts.
+@dataclass(frozen=True)
+class Guide(ABC):
+    title: str
+    notes: tuple[str, ...]
 
-    Columns that are not named for the guide are those of the `fitted` file, where it has them.
-    """
-    table = open_table(
-        Path(source.path).expanduser(),
-        source.tree,
-        source.scores or (fitted.scores if fitted else ()),
-    )
-    for group in ("scores", "flavors", "pt", "eta") if fitted else ():
-        names = getattr(fitted, group)
-        if not getattr(source, group) and all(map(table.find, names)):
-            source = source.changed(**{group: names})
-    if not source.flavors and not propose_flavors(table) and (table.find("b") or table.find("c")):
-        if source.weight is not None:
-            raise InputError(
-                f"{table.title} holds histograms, which take no weight. Drop the guide's weight."
-            )
-        counts = _from_histograms(table, classes, axis)
-    else:
-        counts = _from_jets(source, table, classes, axis)
-    for flavor, jets in zip(classes.flavors, counts.sum(axis=1), strict=True):
-        if not jets > 0:
-            raise InputError(
-                f"The guide {table.title} has no {flavor} jets. Use a guide that has some, "
-                f"or classes without {flavor}."
-            )
-    return np.array([smooth(histogram) for histogram in counts])
+    @abstractmethod
+    def counts(self, axis: Axis, flavors: str) -> Floats:
+        """(flavors, bins), scaled to the unweighted jets that would be as precise."""
 
+    @abstractmethod
+    def tally(self, axis: Axis, classes: Classes) -> GuideTally: ...
 
-def check_same_scale(guides: Floats, pooled: Floats) -> None:
-    """A guide of probabilities lies wholly inside the range of a discriminant, in a few bins."""
+    @abstractmethod
+    def scores_at(self, efficiencies: Floats, axis: Axis, flavor: str) -> Floats:
+        """Binned scores above which the flavor has these shares, as nearly as is known exactly."""
 
-    def width(heights: Floats) -> int:
-        return int(np.ptp(np.searchsorted(np.cumsum(normalised(heights)), (0.01, 0.99)))) + 1
+    def classes(self) -> tuple[str, ...]:
+        """Those of its events, if it has events."""
+        return ()
 
-    if 4 * width(guides.sum(axis=0)) <= width(pooled):
-        raise InputError(
-            f"The guide fills {width(guides.sum(axis=0))} bins where the sample fills "
-            f"{width(pooled)}, so their scores are on different scales. Use a guide scored by the "
-            "same tagger."
-        )
+    def flavors(self) -> str:
+        """Those that its jets may have."""
+        return FLAVORS
 
+    def curves(self, axis: Axis, flavors: str, pooled: Floats) -> Floats:
+        """(flavors, bins), smoothed. They have to suit `pooled`, the sample's histogram."""
+        self._check_not_mirrored(axis, flavors, pooled)
+        self._check_range(axis)
+        counts = self.counts(axis, flavors)
+        for flavor, jets in zip(flavors, counts.sum(axis=1), strict=True):
+            if not jets > 0:
+                raise InputError(
+                    f"The guide {self.title} has no {flavor} jets. Use a guide that has some, "
+                    f"or classes without {flavor} (--classes)."
+                )
+        screening.check_direction(f"the guide {self.title}", counts[0], counts[-1])
+        curves = np.array([smooth(histogram, axis.edges) for histogram in counts])
+        screening.check_same_scale(curves, pooled, axis.edges)
+        return curves
 
-def _from_jets(source: EventFile, table: Table, classes: Classes, axis: Axis) -> Floats:
-    flavors = source.flavors or propose_flavors(table)
-    if not flavors:
-        raise InputError(
-            f"The guide {table.title} has no labels. Give flavor_1, flavor_2, ... beside its "
-            "scores, name its true flavors (--guide-flavors), or give histograms with columns low, "
-            "high, c and b."
-        )
-    jets = read_jets(source.changed(flavors=flavors), None)
-    assert jets.flavors is not None
-    scores = jets.scores[0]
-    bins, folded = Axis(
-        axis.edges, axis.in_logit, find_markers(scores[:: len(scores) // 200_000 + 1])
-    ).assign(scores)
-    if (
-        folded["no_score"] == len(scores)
-        or folded["underflow"] + folded["overflow"] > OUTSIDE_RANGE_LIMIT * len(scores)
-        or np.ptp(bins) == 0
-    ):
-        raise InputError(
-            f"Column {quoted(jets.names[0])} of the guide {table.title} has no usable score in the "
-            "sample's range. Use a guide scored by the same tagger."
-        )
-    weights = np.ones(len(scores)) if jets.weights is None else jets.weights.astype(float)
-    if not np.isfinite(weights).all():
-        row = int(jets.rows[np.argmin(np.isfinite(weights))])
-        raise InputError(
-            f"{table.title}, {table.place(row)}: the weight is missing or infinite. Correct it."
-        )
-    fitted = fitted_flavors(jets.flavors[0], classes)
-    counts = np.zeros((len(classes.flavors), axis.n_bins))
-    for flavor, histogram in enumerate(counts):
-        if (own := weights[fitted == flavor]).any():
-            # Scaled to the number of unweighted jets that would be as precise.
-            sums = np.bincount(bins[fitted == flavor], own, axis.n_bins)
-            histogram[:] = np.maximum(sums * max(own.sum(), 0) / np.sum(own**2), 0)
-    return counts
+    @abstractmethod
+    def _check_range(self, axis: Axis) -> None: ...
+
+    def _check_not_mirrored(self, axis: Axis, flavors: str, pooled: Floats) -> None:
+        wrong = screening.misfit(as_curves(self.counts(axis, flavors) + 0.1), pooled)
+        if wrong > 0.2:
+            mirrored = self.counts(axis.mirrored(), flavors)[:, ::-1]
+            if screening.misfit(as_curves(mirrored + 0.1), pooled) < wrong / 2.5:
+                raise screening.reversed_score(
+                    f"the sample's scores are the mirror image of the guide {self.title}"
+                )
 
 
-def _from_histograms(table: Table, classes: Classes, axis: Axis) -> Floats:
-    has_edges = table.find("low") and table.find("high")
-    position = [table.require(name) for name in (("low", "high") if has_edges else ("score",))]
-    flavors = [table.require((f == "l" and table.find("light")) or f) for f in classes.flavors]
-    chunks = list(table.chunks([*position, *flavors]))
-    rows = np.concatenate([chunk.rows for chunk in chunks])
-    cells = np.hstack(
-        [[chunk.columns[name].values for name in (*position, *flavors)] for chunk in chunks]
-    ).astype(float)
-    if (bad := ~np.isfinite(cells).all(axis=0) | (cells[len(position) :] < 0).any(axis=0)).any():
-        raise InputError(
-            f"{table.title}, {table.place(int(rows[bad.argmax()]))}: a value is missing or "
-            "negative. Give every bin a height of zero or more."
-        )
-    cells = cells[:, cells[0].argsort()]
-    edges = _histogram_edges(table, cells[: len(position)])
-    # A histogram of a probability is on the raw scale, whatever scale the sample is binned in.
-    is_raw = cells[0, 0] >= 0 and cells[len(position) - 1, -1] <= 1
-    wanted = axis.raw_edges if is_raw else axis.edges
-    spanned = np.diff(np.interp(edges, wanted, np.arange(len(wanted))))
-    counts = []
-    for heights in cells[len(position) :]:
-        if (blurred := (spanned > MOST_BINS_SPANNED) & (heights > heights.sum() / 5)).any():
-            low, high = edges[blurred.argmax() :][:2]
-            raise InputError(
-                f"The guide {table.title} is too coarse: its well-filled bin from {low:g} to "
-                f"{high:g} covers {spanned[blurred][0]:.0f} of the sample's. Give a finer "
-                "histogram (for probabilities, of their logit), or fit in the guide's own bins "
-                "with --edges."
-            )
-        below = np.concatenate([[0], np.cumsum(heights)])
-        if np.ptp(np.interp(wanted[[0, -1]], edges, below)) < (1 - OUTSIDE_RANGE_LIMIT) * below[-1]:
-            raise InputError(
-                f"The guide {table.title} runs from {edges[0]:g} to {edges[-1]:g}, mostly outside "
-                "the sample's range. Use a guide of the same tagger, or set the range."
-            )
-        scale = 1 if np.array_equal(heights, heights.round()) else JETS_IN_A_DENSITY / below[-1]
-        counts.append(
-            scale * np.diff(np.interp(wanted[1:-1], edges, below), prepend=0, append=below[-1])
-        )
-    return np.array(counts)
+@dataclass(frozen=True)
+class LabelledGuide(Guide):
+    jets: Jets
+    whole_events: bool  # selected like the sample's
 
+    @property
+    def _weights(self) -> Floats:
+        return np.ones(len(self.jets.rows)) if self.jets.weights is None else self.jets.weights
 
-def _histogram_edges(table: Table, position: Floats) -> Floats:
-    """From (low, high) of each bin, or from evenly spaced centres."""
-    steps = np.diff(position[0])
-    if (
-        len(position) == 2
-        and np.allclose(position[0, 1:], position[1, :-1])
-        and (position[1] > position[0]).all()
-    ):
-        return np.append(position[0], position[1, -1])
-    if len(position) == 1 and len(steps) and steps.min() > 0.9 * steps.max() > 0:
-        return np.r_[
-            position[0, 0] - steps[0] / 2, bin_centres(position[0]), position[0, -1] + steps[-1] / 2
+    def _bins(self, axis: Axis) -> tuple[np.ndarray, dict[str, int]]:
+        scores = self.jets.scores
+        markers = find_markers(scores[:, :: scores.size // SURVEYED_JETS + 1].ravel())
+        return Axis(axis.edges, axis.in_logit, markers).assign(scores)
+
+    def _sums(self, axis: Axis, flavors: str) -> Floats:
+        """(3, flavors, bins): the jets, their weights, and their squared weights."""
+        assert self.jets.flavors is not None
+        cells = fitted_flavors(self.jets.flavors, flavors) * np.int16(axis.n_bins)
+        cells += self._bins(axis)[0]
+        size = (len(flavors) + 1) * axis.n_bins
+        sums = [
+            np.sum([np.bincount(jet, weights, size) for jet in cells], axis=0)
+            for weights in (None, self._weights, self._weights**2)
         ]
-    raise InputError(
-        f"The bins of {table.title} are uneven or do not join. Give columns low and high, "
-        "with each bin starting where the last one ends."
-    )
+        return np.reshape(sums, (3, -1, axis.n_bins))[:, :-1]
 
+    def counts(self, axis: Axis, flavors: str) -> Floats:
+        _, weights, squares = self._sums(axis, flavors)
+        precision = weights.sum(axis=1).clip(0) / np.maximum(squares.sum(axis=1), 1e-300)
+        return np.maximum(weights * precision[:, None], 0)
 
-def smooth(counts: Floats) -> Floats:
-    """A Poisson fit of the log heights, with the penalty on curvature that has most evidence."""
-    size = len(counts)
-    counts = counts + 0.5 / size  # half a jet, so that no bin is ruled out
-    if size < 6:
-        return as_curves(counts + 0.25)
-    bend = np.diff(np.eye(size), 2, axis=0)
-    bend[[0, -1]] *= 0.2  # the outer bins hold overflow, and may stand out
-    log_heights, best = np.log(counts + 0.5), []
-    for stiffness in STIFFNESSES:
-        penalty = stiffness * bend.T @ bend
-        for _ in range(50):
-            curvature = np.diag(np.exp(log_heights)) + penalty
-            step = np.linalg.solve(curvature, counts - np.exp(log_heights) - penalty @ log_heights)
-            log_heights = log_heights + step / max(1, np.abs(step).max())
-            if np.abs(step).max() < 1e-6:
-                break
-        fit = (
-            counts @ log_heights
-            - np.exp(log_heights).sum()
-            - log_heights @ penalty @ log_heights / 2
+    def tally(self, axis: Axis, classes: Classes) -> GuideTally:
+        unlisted = self._class_shares(classes)[-1] if self.whole_events else None
+        jets, weights, squares = self._sums(axis, classes.flavors)
+        return GuideTally.of_sums(jets, weights, squares, unlisted)
+
+    def _class_shares(self, classes: Classes) -> Floats:
+        assert self.jets.flavors is not None
+        indices = class_indices(fitted_flavors(self.jets.flavors, classes.flavors), classes)
+        return normalised(np.bincount(indices, self._weights, len(classes) + 1).clip(0))
+
+    def classes(self) -> tuple[str, ...]:
+        if not self.whole_events:
+            return ()
+        names = every_class(FLAVORS, len(self.jets.scores))
+        shares = self._class_shares(Classes(names))[:-1]
+        rarest_first = np.argsort(shares)
+        kept = np.sort(rarest_first[np.cumsum(shares[rarest_first]) > NEGLIGIBLE_CLASSES])
+        found = [names[index] for index in kept]
+        flavors = "".join(flavor for flavor in FLAVORS if flavor in "".join(found))
+        spelled = every_class(flavors, len(self.jets.scores))
+        return tuple(name for name in spelled if sorted(name) in map(sorted, found))
+
+    def flavors(self) -> str:
+        return self.jets.known_flavors or FLAVORS
+
+    def scores_at(self, efficiencies: Floats, axis: Axis, flavor: str) -> Floats:
+        assert self.jets.flavors is not None
+        step = self.jets.scores.size // (5 * SURVEYED_JETS) + 1
+        own = self.jets.flavors[:, ::step] == FLAVORS.index(flavor)
+        weights = np.broadcast_to(self._weights[::step], own.shape)[own]
+        scores = np.nan_to_num(
+            axis.binned(self.jets.scores[:, ::step][own].astype(float)), nan=-1e9
         )
-        evidence = fit + ((size - 2) * np.log(stiffness) - np.linalg.slogdet(curvature)[1]) / 2
-        best.append((evidence, log_heights))
-    return as_curves(normalised(np.exp(max(best, key=lambda pair: pair[0])[1])))
+        distinct, index = np.unique(scores.clip(*axis.edges[[0, -1]]), return_inverse=True)
+        if len(distinct) < 2:
+            return np.empty(0)
+        passing = share_passing(np.bincount(index, weights).astype(float))[1:]
+        nearest = np.abs(passing - efficiencies[:, None]).argmin(axis=1)
+        return (distinct[nearest] + distinct[nearest + 1]) / 2
+
+    def _check_range(self, axis: Axis) -> None:
+        bins, folded = self._bins(axis)
+        if (
+            folded["no_score"] == bins.size
+            or folded["underflow"] + folded["overflow"] > OUTSIDE_RANGE_LIMIT * bins.size
+            or np.ptp(bins) == 0
+        ):
+            raise InputError(
+                f"Column {quoted(self.jets.names[0])} of the guide {self.title} has no usable "
+                "score in the sample's range. Use a guide scored by the same tagger."
+            )
+
+
+@dataclass(frozen=True)
+class HistogramGuide(Guide):
+    edges: Floats
+    contents: dict[str, Floats]  # by flavor
+    counted: bool  # the contents are numbers of jets
+
+    def _edges_on(self, axis: Axis) -> tuple[Floats, Floats]:
+        """The guide's edges, and the axis's on the guide's scale."""
+        # A histogram of a probability is on the raw scale, whatever scale the sample is binned in.
+        is_raw = self.edges[0] >= -0.05 and self.edges[-1] <= 1.05
+        return self.edges, axis.raw_edges if is_raw else axis.edges
+
+    def _own(self, flavors: str) -> Floats:
+        if missing := [flavor for flavor in flavors if flavor not in self.contents]:
+            raise InputError(
+                f"The guide {self.title} has no column {missing[0]}. Add it, or use classes "
+                f"without {missing[0]} (--classes)."
+            )
+        unnamed = [self.contents[f] for f in self.contents if f not in flavors and self.counted]
+        return np.array([sum(unnamed * (f == "l"), self.contents[f]) for f in flavors])
+
+    def counts(self, axis: Axis, flavors: str) -> Floats:
+        edges, wanted = self._edges_on(axis)
+        below = np.cumsum(np.pad(self._own(flavors), ((0, 0), (1, 0))), axis=1)
+        counts = np.diff([[0, *np.interp(wanted[1:-1], edges, each), each[-1]] for each in below])
+        return counts if self.counted else JETS_IN_A_DENSITY * counts / (below[:, -1:] + 1e-300)
+
+    def tally(self, axis: Axis, classes: Classes) -> GuideTally:
+        counts = self.counts(axis, classes.flavors)
+        exact = GuideTally.of_sums(counts, counts, counts * self.counted, None)
+        # Inside one of the guide's bins, the share that passes is known only roughly.
+        edges, wanted = self._edges_on(axis)
+        place = np.interp(wanted[:-1], edges, np.arange(len(edges)))
+        straddled = normalised(self._own(classes.flavors))[
+            :, place.astype(int).clip(0, len(edges) - 2)
+        ]
+        guessed = straddled * np.abs(place - place.round()) / np.sqrt(3)
+        jets = exact.jets if self.counted else None
+        return GuideTally(exact.passing, np.hypot(exact.errors, guessed), jets)
+
+    def flavors(self) -> str:
+        return "".join(self.contents)
+
+    def scores_at(self, efficiencies: Floats, axis: Axis, flavor: str) -> Floats:
+        edges, wanted = self._edges_on(axis)
+        passing = share_passing(self._own(flavor)[0] + 1e-300)
+        scores = edges[np.abs(passing - efficiencies[:, None]).argmin(axis=1)]
+        return scores if wanted is axis.edges else axis.binned(scores)
+
+    def _check_range(self, axis: Axis) -> None:
+        edges, wanted = self._edges_on(axis)
+        spanned = np.diff(np.interp(edges, wanted, np.arange(len(wanted))))
+        for heights in self.contents.values():
+            if (blurred := (spanned > MOST_BINS_SPANNED) & (heights > heights.sum() / 5)).any():
+                low, high = edges[blurred.argmax() :][:2]
+                raise InputError(
+                    f"The guide {self.title} is too coarse: its well-filled bin from {low:g} to "
+                    f"{high:g} covers {spanned[blurred][0]:.0f} of the sample's. Give a finer "
+                    "histogram (for probabilities, of their logit), or fit in the guide's own bins "
+                    "(--edges)."
+                )
+            inside = np.ptp(np.interp(wanted[[0, -1]], edges, np.cumsum(np.append(0, heights))))
+            if inside < (1 - OUTSIDE_RANGE_LIMIT) * heights.sum():
+                raise InputError(
+                    f"The guide {self.title} runs from {edges[0]:g} to {edges[-1]:g}, mostly "
+                    "outside the sample's range. Use a guide of the same tagger, or set the range "
+                    "(--range)."
+                )

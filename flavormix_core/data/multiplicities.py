@@ -9,14 +9,18 @@ import numpy as np
 from pydantic import Field
 
 from flavormix_core.basics import Bools, Floats, Ints, Settings
+from flavormix_core.data.columns import find_weight
 from flavormix_core.data.readers.formats import open_table
 from flavormix_core.data.readers.table import Chunk, Table
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_MULTIPLICITY
+from flavormix_core.paths import users_path
 
 JET_RADIUS = 0.4
 SHIPPED_JETS = Path(__file__).with_name("pythia_jets.npz")
 SMEARING_STRENGTHS = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0)
+COUNT_NAMES = ("count", "counts", "jets", "entries", "frequency")
+MOST_JETS = 10**8
 IS_QUARK = {"true": 1, "yes": 1, "q": 1, "quark": 1, "false": 0, "no": 0, "g": 0, "gluon": 0}
 
 
@@ -98,7 +102,7 @@ class PoissonJets(Settings):
     """Counts that follow the model exactly."""
 
     kind: Literal["poisson"] = "poisson"
-    jets: int = Field(default=20_000, ge=10, le=10**8)
+    jets: int = Field(default=20_000, ge=10, le=MOST_JETS)
     quark_weight: float = Field(default=0.5, ge=0, le=1)
     quark_rate: float = Field(default=3.0, ge=0, le=100)
     gluon_rate: float = Field(default=6.0, ge=0, le=100)
@@ -121,31 +125,76 @@ def poisson_shares(rates: Floats, n_values: int) -> Floats:
 
 
 class CountFile(Settings):
-    """A table with `n_sd`, and optionally `is_quark`."""
+    """A table with `n_sd`, and optionally `is_quark`. With a `count`, a row is that many jets."""
 
     kind: Literal["file"] = "file"
     path: str
+    tree: str | None = None
 
     def load(self) -> Multiplicities:
-        table = open_table(Path(self.path).expanduser())
-        counts = table.require("n_sd")
-        labels = [name for name in [table.find("is_quark")] if name]
-        n_sd, is_quark = [], []
-        for chunk in table.chunks([counts], labels):
+        table = open_table(users_path(self.path), self.tree)
+        name, label = table.require("n_sd"), table.find("is_quark")
+        repeats = next(filter(None, map(table.find, COUNT_NAMES)), None)
+        weight = repeats or find_weight(table)
+        # Rows, weights and squared weights, of gluons (or unlabelled jets) and of quarks.
+        sums, first_rows = np.zeros((3, 2, MAX_MULTIPLICITY + 1)), dict[int, int]()
+        for chunk in table.chunks([name, *filter(None, [weight])], [label] if label else []):
             if any(column.lengths is not None for column in chunk.columns.values()):
                 raise InputError(
                     f"{table.title} has lists in its columns. Give one jet in each row."
                 )
-            values = chunk.columns[counts].values
-            whole = (values >= 0) & (values <= MAX_MULTIPLICITY) & (values == np.round(values))
-            _refuse_unless(
-                whole, table, chunk, counts, f"a whole number from 0 to {MAX_MULTIPLICITY}"
+            n_sd = _whole_numbers(table, chunk, name, MAX_MULTIPLICITY)
+            weights = np.ones(len(n_sd))
+            if weight:
+                weights = chunk.columns[weight].values.astype(float)
+                _refuse_unless(np.isfinite(weights), table, chunk, weight, "a number")
+            if repeats:
+                _whole_numbers(table, chunk, repeats, MOST_JETS)
+            cells = n_sd + sums.shape[-1] * (_labels(table, chunk, label) if label else 0)
+            for power, total in enumerate(sums):
+                total += np.bincount(cells, weights**power, total.size).reshape(total.shape)
+            values, first = np.unique(n_sd, return_index=True)
+            first_rows = (
+                dict(zip(values.tolist(), chunk.rows[first].tolist(), strict=True)) | first_rows
             )
-            n_sd.append(values.astype(int))
-            is_quark += [_labels(table, chunk, name) for name in labels]
-        return Multiplicities.count(
-            np.concatenate(n_sd), np.concatenate(is_quark) if labels else None
+        by_kind = _jets(table, sums, bool(repeats))[::-1]
+        _refuse_strays(table, by_kind.sum(axis=0), first_rows)
+        by_kind = by_kind[:, : np.flatnonzero(by_kind.sum(axis=0))[-1] + 1]
+        return Multiplicities(by_kind.sum(axis=0), by_kind[0] if label else None)
+
+
+def _jets(table: Table, sums: Floats, counted: bool) -> Ints:
+    """Weighted jets count as the unweighted ones that would be as precise."""
+    rows, weights, squares = sums
+    is_histogram = counted or (rows.max() == 1 and np.array_equal(weights, weights.round()))
+    if rows.max() == 1 and rows.sum() > 8 and np.array_equal(rows, weights):
+        raise InputError(
+            f"Each n_sd occurs once in {table.title}, as in a histogram. Name its column of jets "
+            "'count', or give one jet in each row."
         )
+    if not weights.sum() > 0:
+        raise InputError(f"{table.title} holds no jets. Give counts or weights above zero.")
+    scale = 1 if is_histogram else weights.sum() / squares.sum()
+    return (weights * scale).clip(0).round().astype(int)
+
+
+def _refuse_strays(table: Table, jets: Ints, first_rows: dict[int, int]) -> None:
+    """One of the two Poissons would go to a few jets far above the rest."""
+    values = np.flatnonzero(jets)
+    beyond = np.cumsum(jets[values][::-1])[::-1][1:]
+    if (stray := (values[1:] > 1.5 * values[:-1] + 10) & (beyond < 0.2 * jets.sum())).any():
+        below, value = values[stray.argmax() :][:2]
+        raise InputError(
+            f"{table.title}, {table.place(first_rows[value])}: n_sd is {value}, but the other jets "
+            f"end at {below}, so it looks like a marker. Remove the rows with such values."
+        )
+
+
+def _whole_numbers(table: Table, chunk: Chunk, name: str, largest: int) -> Ints:
+    values = chunk.columns[name].values
+    whole = (values >= 0) & (values <= largest) & (values == np.round(values))
+    _refuse_unless(whole, table, chunk, name, f"a whole number from 0 to {largest:,}")
+    return values.astype(int)
 
 
 def _labels(table: Table, chunk: Chunk, name: str) -> Bools:

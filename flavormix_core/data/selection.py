@@ -7,17 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flavormix_core.basics import Bools, Floats, Ints
-from flavormix_core.data.classes import FLAVORS
-from flavormix_core.data.columns import Columns, EventFile, resolve
+from flavormix_core.data import screening
+from flavormix_core.data.columns import Columns, EventFile, find_weight, resolve
 from flavormix_core.data.events import Jets
+from flavormix_core.data.flavor_codes import FlavorReader
 from flavormix_core.data.readers.table import Chunk, Table
 from flavormix_core.errors import InputError, quoted
+from flavormix_core.limits import MAX_JETS
 
-FLAVOR_WORDS = {"b": "b", "bottom": "b", "c": "c", "charm": "c"} | dict.fromkeys(
-    ("l", "light", "u", "d", "s", "g", "udsg", "tau"), "l"
-)
-FLAVOR_CODES = {5: "b", 4: "c"}
-NOT_A_FLAVOR = 255
+USUAL_JETS = 4
 
 
 @dataclass(frozen=True)
@@ -30,16 +28,36 @@ class _Selected:
 
 
 def read_jets(source: EventFile, jets: int | None) -> Jets:
-    """With `jets` None, every jet that passes the cuts is an event of its own, as guides need."""
+    """With `jets` None, one for each score column, or the usual four of a per-jet branch."""
     table = source.open()
     columns = resolve(source, table)
-    numbers = [*columns.scores, *columns.pt, *columns.eta, *columns.weight]
-    parts = [
-        _select(table, source, columns, chunk, jets)
-        for chunk in table.chunks(numbers, columns.flavors)
-    ]
+    count = len(columns.scores)
+    jets = jets or (USUAL_JETS if columns.per_jet or count > MAX_JETS else count)
+    # With spare columns, only pT or the user's own list says which jets lead.
+    if not columns.per_jet and (
+        count < jets or (count > jets and not (source.scores or columns.pt))
+    ):
+        raise InputError(
+            f"{table.title} has {count} score column{'s' * (count > 1)}, but the classes have "
+            f"{jets} jet{'s' * (jets > 1)}. Give classes of {count} letter{'s' * (count > 1)} "
+            f"(--classes), such as {'c' * count},{'b' * count}, or name the score columns "
+            "(--scores)."
+        )
+    return select_jets(table, source, columns, jets)
 
-    steps = ["in the file", f"with {jets or 1} or more jets"]
+
+def select_jets(
+    table: Table, source: EventFile, columns: Columns, jets: int, is_guide: bool = False
+) -> Jets:
+    numbers = [*columns.scores, *columns.pt, *columns.eta, *columns.weight]
+    parts: list[_Selected] = []
+    for chunk in table.chunks(numbers, columns.flavors):
+        if source.min_pt and not parts:
+            pt = chunk.columns[columns.pt[0]].values[:10_000]
+            screening.check_units(table.title, pt[pt > 0], source.min_pt)
+        parts.append(_select(table, source, columns, chunk, jets))
+
+    steps = ["in the file", f"with {jets} or more jets"]
     steps += [f"after pT > {source.min_pt:g}"] if source.min_pt is not None else []
     steps += [f"after |eta| < {source.max_eta:g}"] if source.max_eta is not None else []
     cut_flow = tuple(
@@ -52,42 +70,48 @@ def read_jets(source: EventFile, jets: int | None) -> Jets:
         )
 
     rows = np.concatenate([part.rows for part in parts])
-    scores = np.empty((jets or 1, len(rows)), np.result_type(np.float32, *parts[0].scores))
+    scores = np.empty((jets, len(rows)), np.result_type(np.float32, *parts[0].scores))
     for jet, out in enumerate(scores):
         np.concatenate([part.scores[jet] for part in parts], out=out)
+    if not columns.pt:
+        screening.check_padding(table.title, scores)
+    screening.check_duplicates(table.title, scores)
     flavors = None
     if columns.flavors:
-        flavors = np.hstack(
-            [
-                [_flavor_indices(table, part.rows, labels) for labels in part.flavors]
-                for part in parts
-            ]
+        reader = FlavorReader(
+            table, "" if is_guide else "; or fit without the truth (--flavors none)"
         )
-    weights = np.concatenate([part.weights[0] for part in parts]) if columns.weight else None
+        flavors = np.hstack(
+            [[reader.indices(part.rows, labels) for labels in part.flavors] for part in parts]
+        )
+        reader.check_codes()
+    weights = np.concatenate([p.weights[0] for p in parts], dtype=float) if columns.weight else None
     names = (
         columns.scores
         if len(columns.scores) == len(scores)
         else [",".join(columns.scores)] * len(scores)
     )
-    unused = (
-        []
-        if columns.weight
-        else [name for name in table.names if name.lower() in ("weight", "weights", "genweight")]
-    )
-    notes = tuple(f"Column {quoted(name)} is not used: every event counts once." for name in unused)
-    return Jets(scores, flavors, rows, cut_flow, weights, tuple(names), notes)
+    notes = []
+    if not is_guide and (unused := find_weight(table)):
+        notes.append(f"Column {quoted(unused)} is not used: every event counts once.")
+    if columns.per_jet and not columns.pt:
+        notes.append(
+            f"No pT was found in {table.title}, so its first jets count as the leading ones. Name "
+            "the pT branch if they are not (--pt)."
+        )
+    return Jets(scores, flavors, rows, cut_flow, weights, tuple(names), tuple(notes))
 
 
 def _select(
-    table: Table, source: EventFile, columns: Columns, chunk: Chunk, jets: int | None
+    table: Table, source: EventFile, columns: Columns, chunk: Chunk, jets: int
 ) -> _Selected:
     def values(names: list[str]) -> list[NDArray[Any]]:
         return [chunk.columns[name].values for name in names]
 
-    lengths = _jets_per_event(table, source, columns, chunk, jets)
+    lengths = _jets_per_event(table, columns, chunk)
     events, scores = len(chunk.rows), values(columns.scores)
     uncut = source.min_pt is None and source.max_eta is None
-    # A flat table pads a missing jet with an empty cell, or with a pT of zero or less.
+    # A missing jet is padded with a pT of zero or less, or in a flat table with an empty cell.
     # In a branch, NaN is a jet with no score.
     present = [~np.isnan(score) for score in scores] if lengths is None else []
     for is_there, pt in zip(present, values(columns.pt), strict=False):
@@ -102,9 +126,11 @@ def _select(
 
     event_of_jet = np.repeat(np.arange(events), len(scores) if lengths is None else lengths)
     passing = np.stack(present, axis=1).ravel() if present else np.ones(len(event_of_jet), bool)
+    if columns.pt:
+        passing &= per_jet(columns.pt) > 0
 
     def enough() -> Bools:
-        return np.bincount(event_of_jet[passing], minlength=events) >= (jets or 1)
+        return np.bincount(event_of_jet[passing], minlength=events) >= jets
 
     left = [events, int(enough().sum())]
     if source.min_pt is not None:
@@ -115,15 +141,13 @@ def _select(
         left.append(int(enough().sum()))
 
     kept = np.flatnonzero(passing & enough()[event_of_jet])
-    chosen = kept[None]
-    if jets:
-        owner = event_of_jet[kept]
-        starts_event = np.diff(owner, prepend=-1) > 0
-        if columns.pt:
-            pt = per_jet(columns.pt)[kept].astype(float)
-            if np.any((np.diff(pt) > 0) & ~starts_event[1:]):
-                kept = kept[np.lexsort((-pt, owner))]
-        chosen = kept[np.flatnonzero(starts_event) + np.arange(jets)[:, None]]
+    owner = event_of_jet[kept]
+    starts_event = np.diff(owner, prepend=-1) > 0
+    if columns.pt:
+        pt = per_jet(columns.pt)[kept].astype(float)
+        if np.any((np.diff(pt) > 0) & ~starts_event[1:]):
+            kept = kept[np.lexsort((-pt, owner))]
+    chosen = kept[np.flatnonzero(starts_event) + np.arange(jets)[:, None]]
     owners = event_of_jet[chosen[0]]
     return _Selected(
         chunk.rows[owners],
@@ -134,9 +158,7 @@ def _select(
     )
 
 
-def _jets_per_event(
-    table: Table, source: EventFile, columns: Columns, chunk: Chunk, jets: int | None
-) -> Ints | None:
+def _jets_per_event(table: Table, columns: Columns, chunk: Chunk) -> Ints | None:
     """None for flat columns. Refuses columns that do not describe the same jets."""
     first = columns.scores[0]
     lengths = chunk.columns[first].lengths
@@ -149,56 +171,11 @@ def _jets_per_event(
             )
     if any(chunk.columns[name].lengths is not None for name in columns.weight):
         raise InputError(
-            f"Column {quoted(columns.weight[0])} is not one weight for each event. Choose another."
+            f"Column {quoted(columns.weight[0])} is not one weight for each event. Choose another, "
+            "or none (--guide-weight)."
         )
-    count = len(columns.scores)
-    if lengths is not None and count > 1:
-        raise InputError(f"Branch {quoted(first)} already holds every jet. Name it alone.")
-    # With spare columns, only pT or the user's own list says which jets lead.
-    if (
-        lengths is None
-        and jets
-        and (count < jets or (count > jets and not (source.scores or columns.pt)))
-    ):
+    if lengths is not None and len(columns.scores) > 1:
         raise InputError(
-            f"{table.title} has {count} score column{'s' * (count > 1)}, but the classes have "
-            f"{jets} jet{'s' * (jets > 1)}. Give classes of {count} letter{'s' * (count > 1)}, "
-            f"such as {'c' * count},{'b' * count}, or name the score columns (--scores)."
+            f"Branch {quoted(first)} already holds every jet. Name it alone (--scores)."
         )
     return lengths
-
-
-def _flavor_index(label: object) -> int:
-    word = str(label).strip().lower()
-    try:
-        code = abs(float(word))
-    except ValueError:
-        return FLAVORS.index(FLAVOR_WORDS[word]) if word in FLAVOR_WORDS else NOT_A_FLAVOR
-    return (
-        FLAVORS.index(FLAVOR_CODES.get(int(code), "l"))
-        if code.is_integer() and code < 100
-        else NOT_A_FLAVOR
-    )
-
-
-def _flavor_indices(table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
-    indices = np.zeros(len(labels), np.uint8)
-    unread, seen = np.ones(len(labels), bool), set()
-    # There are few distinct labels, so this is faster than sorting them.
-    while unread.any():
-        first = int(unread.argmax())
-        if (index := _flavor_index(labels[first])) == NOT_A_FLAVOR:
-            raise InputError(
-                f"{table.title}, {table.place(int(rows[first]))}: {quoted(labels[first])} is not a "
-                "flavor. Use l, c and b, or the codes 0, 4 and 5."
-            )
-        same = labels == labels[first]
-        indices += same * np.uint8(index)
-        unread &= ~same
-        seen.add(str(labels[first]).removesuffix(".0"))
-    if seen == {"0", "1"}:
-        raise InputError(
-            f"The flavors of {table.title} are all 0 or 1, like flags. Use l, c and b, or the "
-            "codes 0, 4 and 5."
-        )
-    return indices

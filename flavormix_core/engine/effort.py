@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from flavormix_core.basics import Progress, no_progress
 from flavormix_core.configuration import configuration
 from flavormix_core.engine.processes import usable_cores
-from flavormix_core.errors import FitError
+from flavormix_core.errors import OutOfTimeError
 
 
 @dataclass(frozen=True)
@@ -15,8 +15,8 @@ class Effort:
     progress: Progress = no_progress
 
 
-def out_of_time(seconds: float) -> FitError:
-    return FitError(
+def out_of_time(seconds: float) -> OutOfTimeError:
+    return OutOfTimeError(
         f"The work passed its time limit of {seconds:g} s. "
         "Use fewer bins or events, or raise FLAVORMIX_TIME_LIMIT."
     )

@@ -1,23 +1,30 @@
 """From a problem to its diagnosed posterior."""
 
 import time
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.basics import Bools, Floats, Ints
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
-from flavormix_core.engine.nuts import CHAINS, Plan
+from flavormix_core.engine.nuts import CHAINS, Chains, Plan
 from flavormix_core.engine.schedule import Target, sample
-from flavormix_core.model.curve_priors import ModeAverage
+from flavormix_core.model.convergence import Diagnostics, diagnose
+from flavormix_core.model.curve_priors import ModeAverage, softmax
 from flavormix_core.model.labels import Labels
-from flavormix_core.model.laplace import approximate
 from flavormix_core.model.mixture import Gaussian, Mixture
-from flavormix_core.model.posterior import MIN_BIN_SHARE, Posterior, Problem
+from flavormix_core.model.modes import Mode, find_modes, log_mass, nearest_mode
+from flavormix_core.model.posterior import Posterior, Problem
 
 # Up to here, the correlations of `unimodal` change too much with the weights in use to be of help.
 DIAGONAL_EVENTS = 5000
+VISITS = 10  # draws beyond a rival mode, which show that the chains reach it by themselves
+RIVAL_ROUNDS = 3
+# Chains that spend less than this share of their time at their own mode show that it has no hold.
+LEAST_HOLD = 0.25
 
 
 def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
@@ -28,42 +35,92 @@ def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
         return _fit(problem, effort)
 
 
+@dataclass(frozen=True)
+class _Sampled:
+    """The chains that started at one mode."""
+
+    problem: Problem
+    mode: Mode
+    chains: Chains
+    diagnostics: Diagnostics
+
+    @cached_property
+    def draws(self) -> tuple[Floats, Floats]:
+        return _labelled_draws(self.mode.mixture, self.problem.labels, self.chains.points)[:2]
+
+    def reaches(self, rival: Mode) -> bool:
+        toward = rival.fractions - self.mode.fractions
+        return bool(np.sum((self.draws[0] - rival.fractions) @ toward > 0) >= VISITS)
+
+
 def _fit(problem: Problem, effort: Effort) -> Posterior:
     started = time.perf_counter()
     effort.progress("Finding the mode", 0.0)
-    labels = problem.labels
-    mixture, gaussian = best_approximation(problem)
-    rng = np.random.default_rng([problem.seed, 3])
-    starts = _dispersed_starts(mixture, gaussian, labels, rng)
+    best, *rivals = find_modes(problem)
+    parts = [main := _sample_from(best, problem, effort)]
+    for rival in rivals if main.diagnostics.converged else ():
+        if not any(part.reaches(rival) for part in parts):
+            parts.append(_sample_from(rival, problem, effort, RIVAL_ROUNDS))
+    fractions, curves, diagnostics = _joined(parts)
+    modes = problem.prior.modes
+    if isinstance(best.mixture.prior, ModeAverage):
+        modes = _most_probable_modes(
+            best.mixture, best.mixture.prior, problem.labels, main.chains.points
+        )
+    seconds = time.perf_counter() - started
+    return Posterior(fractions, curves, diagnostics, seconds, modes, problem.plugged_in)
 
-    def watched(points: Floats) -> Floats:
-        fractions, curves, _ = _labelled_draws(mixture, labels, points)
-        populated = curves.sum(axis=(0, 1)) >= MIN_BIN_SHARE * curves[..., 0, 0].size
-        return np.concatenate([fractions, curves[:, :, populated]], axis=-1)
+
+def _sample_from(
+    mode: Mode, problem: Problem, effort: Effort, most_rounds: int | None = None
+) -> _Sampled:
+    mixture, gaussian, labels = mode.mixture, mode.gaussian, problem.labels
+    starts = _dispersed_starts(mixture, gaussian, labels, np.random.default_rng([problem.seed, 3]))
+
+    def watched(points: Floats) -> tuple[Floats, Floats]:
+        return problem.watched(*_labelled_draws(mixture, labels, points)[:2])
 
     target = Target("mixture", mixture.stan_data(), mixture.stan_parameters, watched)
     plan, pilots = _first_plan(problem, _metric(mixture, gaussian))
-    chains, diagnostics = sample(target, starts, plan, pilots, problem.seed, effort)
-
-    fractions, curves, _ = _labelled_draws(mixture, labels, chains.points)
-    modes = problem.prior.modes
-    if isinstance(mixture.prior, ModeAverage):
-        modes = _most_probable_modes(mixture, mixture.prior, labels, chains.points)
-    return Posterior(fractions, curves, diagnostics, time.perf_counter() - started, modes)
+    sampled = sample(target, starts, plan, pilots, problem.seed, effort, most_rounds)
+    return _Sampled(problem, mode, *sampled)
 
 
-def best_approximation(problem: Problem) -> tuple[Mixture, Gaussian]:
-    """A mode is local, so search from light jets with right guides, and heavy ones with wrong."""
-    classes = problem.classes
-    mixture = Mixture(classes, problem.patterns, problem.prior.build(problem.guides))
-    heavy_share = classes.content[:, -1] / classes.jets
-    found = []
-    for tilt, scale in ((-1.5, 0.08), (1.5, 0.5)):
-        weights = np.exp(tilt * heavy_share)
-        local, gaussian, evidence = approximate(mixture, weights / weights.sum(), scale)
-        in_order = bool(problem.labels.in_order(local.curves(gaussian.mean)))
-        found.append((in_order, evidence, local, gaussian))
-    return max(found, key=lambda candidate: candidate[:2])[2:]
+def _joined(parts: list[_Sampled]) -> tuple[Floats, Floats, Diagnostics]:
+    """Chains that cannot cross between modes each sample their own side, with that side's mass."""
+    main, modes = parts[0], [part.mode for part in parts]
+    held = [np.mean(nearest_mode(modes, p.draws[0]) == i) for i, p in enumerate(parts)]
+    parts = [main, *(p for p, share in zip(parts[1:], held[1:], strict=True) if share > LEAST_HOLD)]
+    if len(parts) == 1:
+        return *main.draws, main.diagnostics
+    problem, modes = main.problem, [part.mode for part in parts]
+    rng = np.random.default_rng([problem.seed, 9])
+
+    def log_mass_of(index: int) -> float:
+        mixture, points = modes[index].mixture, np.concatenate(parts[index].chains.points)
+
+        def inside(at: Floats) -> Bools:
+            on_its_side = nearest_mode(modes, mixture.fractions(at)) == index
+            return on_its_side & problem.labels.in_order(mixture.curves(at))
+
+        return log_mass(mixture, points[inside(points)], inside, rng)
+
+    weights = softmax(np.array([log_mass_of(index) for index in range(len(parts))]))
+    own = [np.flatnonzero(nearest_mode(modes, p.draws[0]) == i) for i, p in enumerate(parts)]
+    length = int(min(len(each) / max(w, 1e-9) for each, w in zip(own, weights, strict=True)))
+    source = rng.choice(len(parts), length // CHAINS * CHAINS, p=weights)
+    joined = [np.empty((len(source), *each.shape[2:])) for each in main.draws]
+    for index, (part, available) in enumerate(zip(parts, own, strict=True)):
+        # In their order, so that a part's chains that disagree still show in R-hat.
+        chosen = available[np.linspace(0, len(available) - 1, np.sum(source == index)).astype(int)]
+        for whole, draws in zip(joined, part.draws, strict=True):
+            whole[source == index] = np.concatenate(draws)[chosen]
+    fractions, curves = (each.reshape(CHAINS, -1, *each.shape[1:]) for each in joined)
+    divergent = weights @ [part.chains.divergent.mean() for part in parts]
+    found = diagnose(
+        *problem.watched(fractions, curves), round(divergent * len(source)), len(source)
+    )
+    return fractions, curves, replace(found, rounds=sum(p.diagnostics.rounds for p in parts))
 
 
 def _first_plan(problem: Problem, metric: Floats) -> tuple[Plan, int]:

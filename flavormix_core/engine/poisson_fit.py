@@ -7,8 +7,8 @@ from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.engine.nuts import CHAINS, Plan
 from flavormix_core.engine.schedule import Target, sample
+from flavormix_core.model.convergence import Diagnostics
 from flavormix_core.model.poisson import MAX_RATE, BestFit, from_logits
-from flavormix_core.model.posterior import Diagnostics
 
 
 def fit_poisson(jets: Ints, best: BestFit, seed: int, effort: Effort) -> tuple[Floats, Diagnostics]:
@@ -21,6 +21,11 @@ def fit_poisson(jets: Ints, best: BestFit, seed: int, effort: Effort) -> tuple[F
     starts = np.random.default_rng([seed, 3]).multivariate_normal(
         best.in_logits.mean, metric / 4, CHAINS
     )
-    target = Target("poisson", data, lambda logits: {"logits": logits}, from_logits)
+    target = Target(
+        "poisson",
+        data,
+        lambda logits: {"logits": logits},
+        lambda logits: (from_logits(logits), None),
+    )
     chains, diagnostics = sample(target, starts, Plan(metric, draws=1000), 0, seed, effort)
     return from_logits(chains.points).reshape(-1, 3), diagnostics

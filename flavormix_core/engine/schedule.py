@@ -11,8 +11,7 @@ from flavormix_core.basics import Floats, no_progress
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort, out_of_time
 from flavormix_core.engine.nuts import CHAINS, Chains, Plan, run_chains
-from flavormix_core.model.convergence import rhat_and_ess
-from flavormix_core.model.posterior import MAX_RHAT, MIN_ESS, Diagnostics
+from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics, diagnose
 
 MAX_RUNS = 7  # each from a fresh warm-up
 RETUNED_RUNS = 3
@@ -30,12 +29,18 @@ class Target:
     program: programs.Program
     data: dict[str, Any]
     parameters: Callable[[Floats], dict[str, Any]]
-    watched: Callable[[Floats], Floats]
-    """From points (chains, draws, size) to the quantities that have to converge."""
+    watched: Callable[[Floats], tuple[Floats, Floats | None]]
+    """From points (chains, draws, size) to what has to converge: quoted quantities, and others."""
 
 
 def sample(
-    target: Target, starts: Floats, plan: Plan, pilots: int, seed: int, effort: Effort
+    target: Target,
+    starts: Floats,
+    plan: Plan,
+    pilots: int,
+    seed: int,
+    effort: Effort,
+    most_rounds: int | None = None,
 ) -> tuple[Chains, Diagnostics]:
     """`pilots` short runs first replace a metric that is known to be rough."""
     deadline = time.monotonic() + effort.time_limit
@@ -65,7 +70,9 @@ def sample(
     chains = run("Sampling", starts, plan)
     diagnostics = _diagnose(target, chains, 1)
     runs = 1
-    while following := _next_plan(plan, chains, diagnostics, runs):
+    while diagnostics.rounds != most_rounds and (
+        following := _next_plan(plan, chains, diagnostics, runs)
+    ):
         plan, rounds = following, diagnostics.rounds + 1
         runs += bool(plan.warmup)
         stage = "Retrying with more care" if plan.warmup else "Drawing more"
@@ -76,11 +83,9 @@ def sample(
 
 
 def _diagnose(target: Target, chains: Chains, rounds: int) -> Diagnostics:
-    rhat, ess = rhat_and_ess(target.watched(chains.points))
-    divergences = int(chains.divergent.sum())
-    return Diagnostics(
-        float(rhat.max()), float(ess.min()), divergences, chains.divergent.size, rounds
-    )
+    divergent = chains.divergent
+    found = diagnose(*target.watched(chains.points), int(divergent.sum()), divergent.size)
+    return replace(found, rounds=rounds)
 
 
 def _retuned(plan: Plan, chains: Chains) -> Plan:
@@ -107,7 +112,7 @@ def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) 
     if diagnostics.converged or (diagnostics.diverged and runs == MAX_RUNS):
         return None
     drawn = diagnostics.draws // CHAINS
-    mixes_poorly = not diagnostics.ess_bulk_min > POOR_EFFICIENCY * diagnostics.draws
+    mixes_poorly = not diagnostics.ess_min > POOR_EFFICIENCY * diagnostics.draws
     if diagnostics.diverged or (mixes_poorly and runs <= RETUNED_RUNS):
         dense = plan if plan.metric.ndim == 2 else replace(plan, metric=np.diag(plan.metric))
         fresh = replace(_retuned(dense, chains), warmup=60, draws=700, max_depth=10)
@@ -117,13 +122,13 @@ def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) 
             higher = min((a for a in CAREFUL_ACCEPTANCES if a > usual), default=usual)
             return replace(fresh, acceptance=higher)
         return fresh
-    out_of_reach = not diagnostics.ess_bulk_min * MAX_DRAWS / drawn > MIN_ESS / 2
+    out_of_reach = not diagnostics.ess_min * MAX_DRAWS / drawn > MIN_ESS / 2
     if drawn >= MAX_DRAWS or out_of_reach:
         return None
     # R-hat's excess over 1 falls like the inverse of the draws, but the largest one is partly luck,
     # and another round costs less than draws that were not needed.
     of_rhat = np.sqrt(max(diagnostics.rhat_max - 1, 0) / (MAX_RHAT - 1))
-    shortfall = max(MIN_ESS / diagnostics.ess_bulk_min, of_rhat)
+    shortfall = max(MIN_ESS / diagnostics.ess_min, of_rhat)
     growth = float(np.clip(np.nan_to_num(shortfall, nan=2), 1.25, 2))
     more = min(int(drawn * growth), MAX_DRAWS) - drawn
     return replace(plan, step_size=chains.step_size, warmup=0, draws=more)

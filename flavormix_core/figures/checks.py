@@ -10,7 +10,7 @@ from flavormix_core.basics import Floats, Ints
 from flavormix_core.data.curves import bin_centres
 from flavormix_core.data.events import Sample
 from flavormix_core.figures import style
-from flavormix_core.figures.curves import simulation_note
+from flavormix_core.figures.curves import flavor_name, simulation_note
 from flavormix_core.model.posterior import Problem
 
 TRACED_DRAWS = 500
@@ -56,7 +56,7 @@ def check_figures(checks: Checks, problem: Problem, sample: Sample) -> list[tupl
     """Each check's figure, and how to read it."""
     note, scores, tags = simulation_note(sample), checks["scores"], checks["tags"]
     by_flavor = [
-        (style.FLAVOR_NAMES[flavor], jets, style.FLAVOR_COLORS[flavor])
+        (flavor_name(sample, flavor), jets, style.FLAVOR_COLORS[flavor])
         for flavor, jets in zip(problem.classes.flavors, checks.jets_by_flavor, strict=True)
     ]
     tag_edges = np.arange(len(tags.observed) + 1) - 0.5

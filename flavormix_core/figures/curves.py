@@ -14,14 +14,31 @@ READING = (
     "the events have corrected it."
 )
 SINGLE_DRAWS = 15
+NEARLY_EVEN = 8
 
 
 def simulation_note(sample: Sample) -> str:
     return "Simulation" if sample.truth else ""
 
 
-def curve_traces(x: Floats, draws: Floats, flavor: str, single_draws: bool) -> list[style.Trace]:
-    color, name = style.FLAVOR_COLORS[flavor], style.FLAVOR_NAMES[flavor]
+def flavor_name(sample: Sample, flavor: str) -> str:
+    label = sample.flavor_label(flavor)
+    return style.FLAVOR_NAMES.get(label, label)
+
+
+def per_even_bin(sample: Sample) -> Floats:
+    """Factors that smooth out bins which gave way to working points. The user's own bins stay."""
+    widths = np.diff(sample.edges)
+    return (
+        widths.mean() / widths
+        if widths.max() < NEARLY_EVEN * widths.min()
+        else np.ones(len(widths))
+    )
+
+
+def curve_traces(
+    x: Floats, draws: Floats, color: str, name: str, single_draws: bool
+) -> list[style.Trace]:
     if single_draws:
         chosen = draws[:: max(len(draws) // SINGLE_DRAWS, 1)][:SINGLE_DRAWS]
         broken = np.pad(chosen, ((0, 0), (0, 1)), constant_values=np.nan)
@@ -60,23 +77,36 @@ def curves_figure(
 ) -> go.Figure:
     """Of prior or posterior draws (draws, flavors, bins)."""
     x, truth, traces, keys = bin_centres(sample.edges), sample.truth, [], {}
+    scale = per_even_bin(sample)
     for index, flavor in enumerate(problem.classes.flavors):
         color = style.FLAVOR_COLORS[flavor]
-        traces += curve_traces(x, draws[:, index], flavor, single_draws)
+        traces += curve_traces(
+            x, scale * draws[:, index], color, flavor_name(sample, flavor), single_draws
+        )
         if problem.prior.uses_guides:
-            traces.append(style.line(x, problem.guides[index], color, dash=style.GUIDE_DASH))
+            traces.append(
+                style.line(x, scale * problem.guides[index], color, dash=style.GUIDE_DASH)
+            )
             keys["guide"] = style.key("guide", style.GUIDE_DASH)
         if truth and truth.curves is not None:
-            traces.append(style.line(x, truth.curves[index], color, dash=style.TRUTH_DASH))
+            traces.append(style.line(x, scale * truth.curves[index], color, dash=style.TRUTH_DASH))
             keys["truth"] = style.key("truth", style.TRUTH_DASH)
         if truth and sampled_jets and (total := truth.histograms[index].sum()):
             jets = truth.histograms[index]
-            traces.append(style.points(x, jets / total, color, errors=np.sqrt(jets) / total))
+            traces.append(
+                style.points(x, scale * jets / total, color, errors=scale * np.sqrt(jets) / total)
+            )
             keys["jets"] = style.key("sampled jets", None)
     return style.figure(
         [*traces, *keys.values()],
         height,
         simulation_note(sample),
         xaxis=style.axis(sample.score_name),
-        yaxis=style.axis("probability per bin", rangemode="tozero", range=top and [0, top]),
+        yaxis=style.axis(
+            "probability per bin"
+            if np.allclose(scale, 1)
+            else f"probability per {np.diff(sample.edges).mean():.2g}",
+            rangemode="tozero",
+            range=top and [0, top],
+        ),
     )

@@ -40,10 +40,13 @@ class PartlyCentred(Mixture):
 
 
 def partly_centred(
-    mixture: Mixture, gaussian: Gaussian, at_fixed_scales: Floats
+    mixture: Mixture, gaussian: Gaussian, at_fixed_scales: Floats, powers: Floats
 ) -> tuple[PartlyCentred, Gaussian]:
-    """The mode's log scales are zero. `at_fixed_scales` is the covariance of all before them."""
-    first, (n_flavors, per_flavor) = mixture.n_balance, mixture.prior.shape
+    """The mode's log scales are zero. `at_fixed_scales` is the covariance of all before them.
+
+    `powers` (all coefficients, flavors) says how each coefficient's prior widens with each scale.
+    """
+    first, n_flavors = mixture.n_balance, mixture.prior.shape[0]
     shape = slice(first, -n_flavors)
     linear, ridge = np.eye(len(gaussian.mean)), None
     if mixture.classes.jets == 1:
@@ -54,7 +57,7 @@ def partly_centred(
 
     mean, steps = linear @ gaussian.mean, linear[shape, shape]
     free = np.clip(np.diag(steps @ at_fixed_scales[first:, first:] @ steps.T), 0, 1)
-    uncentring = free[:, None] * (steps**2 @ np.repeat(np.eye(n_flavors), per_flavor, axis=0))
+    uncentring = free[:, None] * (steps**2 @ powers)
     linear[shape, -n_flavors:] = -mean[shape, None] * uncentring
     return (
         PartlyCentred(mixture.classes, mixture.patterns, mixture.prior, uncentring, ridge),

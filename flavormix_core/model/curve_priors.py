@@ -5,8 +5,7 @@ Curves are (..., flavors, bins).
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,12 +22,23 @@ MODE_SLOPE = 0.03
 LOG_TOTAL_MEAN, LOG_TOTAL_SD = 0.1, 0.1
 # Stan wants all of its data, also what only another prior reads.
 UNUSED_NUMBERS = "gaussian learn_scale straighten gamma increments mix_modes slope softness"
-UNUSED_ARRAYS = """log_scale_mean log_scale_precision uncentring content directions balance_drift
-    responsibility bend_at_mode bend_filter unbend concentration squeeze"""
+UNUSED_ARRAYS = """log_scale_mean log_scale_precision learned_variance fixed_variance uncentring
+    content directions balance_drift responsibility bend_at_mode bend_filter unbend concentration
+    squeeze"""
+NEGLIGIBLE_VARIANCE = 1e-6
 
 
 def softmax(logits: Floats) -> Floats:
     return normalised(np.exp(logits - logits.max(axis=-1, keepdims=True)))
+
+
+def centred_basis(kernel: Floats, negligible: float = NEGLIGIBLE_VARIANCE) -> Floats:
+    """Scaled eigenvectors, without the constant that the softmax ignores and those near zero."""
+    centring = np.eye(len(kernel)) - 1 / len(kernel)
+    variances, vectors = np.linalg.eigh(centring @ kernel @ centring)
+    kept = variances > negligible * variances[-1]
+    kept[0] = False  # the constant
+    return vectors[:, kept] * np.sqrt(variances[kept])
 
 
 @dataclass(frozen=True)
@@ -110,30 +120,41 @@ class GaussianProcess(CurvePrior):
 
 @dataclass(frozen=True)
 class LearnedScale(CurvePrior):
-    """Normal coefficients with a log-normal scale for each flavor. See coordinates.py."""
+    """Normal coefficients of variance learned * scale^2 + fixed, with a log-normal scale for each
+    flavor. See coordinates.py.
+    """
 
+    learned_variance: Floats  # (flavors, coefficients)
+    fixed_variance: Floats
     log_scale_mean: Floats
     log_scale_covariance: Floats
-    baseline_at: Callable[[Floats], Floats]
-    """The baseline that suits an estimate of the log scales. It is settled before sampling."""
+
+    def variance(self, log_scale: Floats) -> Floats:
+        return self.learned_variance * np.exp(2 * log_scale)[..., None] + self.fixed_variance
+
+    def standardised(self, log_scale: Floats) -> "LearnedScale":
+        """The same prior, in units in which these scales and the variances at them are 1."""
+        variance = self.variance(log_scale)
+        return replace(
+            self,
+            basis=self.basis * np.sqrt(variance)[:, None],
+            learned_variance=1 - self.fixed_variance / variance,
+            fixed_variance=self.fixed_variance / variance,
+            log_scale_mean=self.log_scale_mean - log_scale,
+        )
 
     def coefficients(self, x: Floats) -> Floats:
         return self.split(x)[0]
 
     def log_density(self, x: Floats) -> Floats:
         shape, log_scale = self.split(x)
-        shrinkage = log_scale[..., None]
-        offset = log_scale - self.log_scale_mean
+        variance, offset = self.variance(log_scale), log_scale - self.log_scale_mean
         of_scale = np.sum(offset @ np.linalg.inv(self.log_scale_covariance) * offset, axis=-1)
-        of_shape = np.sum(0.5 * (shape * np.exp(-shrinkage)) ** 2 + shrinkage, axis=(-2, -1))
-        return -0.5 * of_scale - of_shape
+        return -0.5 * (of_scale + np.sum(shape**2 / variance + np.log(variance), axis=(-2, -1)))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        scale = np.exp(
-            rng.multivariate_normal(self.log_scale_mean, self.log_scale_covariance, count)
-        )
-        coefficients = scale[..., None] * rng.standard_normal((count, *self.shape))
-        return softmax(self.log_heights(coefficients))
+        log_scale = rng.multivariate_normal(self.log_scale_mean, self.log_scale_covariance, count)
+        return softmax(self.log_heights(rng.normal(0, np.sqrt(self.variance(log_scale)))))
 
     def start(self) -> Floats:
         return np.concatenate([super().start(), self.log_scale_mean])
@@ -144,6 +165,8 @@ class LearnedScale(CurvePrior):
     def stan_switches(self) -> dict[str, Any]:
         return {
             "learn_scale": 1,
+            "learned_variance": self.learned_variance.T,
+            "fixed_variance": self.fixed_variance.T,
             "log_scale_mean": self.log_scale_mean,
             "log_scale_precision": np.linalg.inv(self.log_scale_covariance),
         }

@@ -1,11 +1,10 @@
 """A Gaussian approximation of the posterior, which gives NUTS its starts and its metric.
 
-Beyond the sampler's pace, it sets only the adaptive prior's floor. Gauss-Newton steps in NumPy find
-the mode in less time than Stan's optimiser takes to start.
+Gauss-Newton steps in NumPy find the mode in less time than Stan's optimiser takes to start.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,23 +17,45 @@ from flavormix_core.model.mixture import Gaussian, Mixture
 
 DIFFERENCE = 1e-3
 SMALLEST_CURVATURE = 0.1
-EVIDENCE_ROUNDS = 3
+EVIDENCE_ROUNDS, SETTLED_LOG_SCALE = 8, 0.05
 WIDEST_LOG_SCALE = 0.6
 STEP_LENGTHS = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001])
 
 
-def approximate(
-    mixture: Mixture, fractions: Floats, scale: float = 0.3
-) -> tuple[Mixture, Gaussian, float]:
-    """The local approximation reached from these fractions and this scale, and its log evidence.
-
-    The mixture that comes back is in the coordinates of the Gaussian, with its floor settled.
-    """
+def search(mixture: Mixture, fractions: Floats, scale: float = 0.3) -> "Start":
+    """To the nearest mode from these fractions, with the guides taken to be this wrong."""
+    log_scale, fixed = np.empty(0), mixture
     if isinstance(mixture.prior, LearnedScale):
-        log_scale = np.full(mixture.prior.shape[0], np.log(scale))
-        return _approximate_learned_scale(mixture, mixture.prior, fractions, log_scale)
-    gaussian = _mode(mixture, mixture.start(fractions))
-    return mixture, gaussian, _log_evidence(mixture, gaussian)
+        # A flavor that is rare at the start keeps near its guide, and leaves the rest to others.
+        shares = fractions @ mixture.classes.content
+        log_scale = np.log(scale * np.sqrt(shares / shares.max()))
+        fixed = _at_fixed_scales(mixture, mixture.prior.standardised(log_scale))
+    return Start(
+        mixture, _mode(fixed, _suited_to_fractions(fixed, fixed.start(fractions))), log_scale
+    )
+
+
+@dataclass(frozen=True)
+class Start:
+    mixture: Mixture
+    gaussian: Gaussian  # at fixed scales
+    log_scale: Floats
+
+    @property
+    def fractions(self) -> Floats:
+        return self.mixture.fractions(self.gaussian.mean)
+
+    def approximation(self) -> tuple[Mixture, Gaussian, float]:
+        """With its log evidence. The mixture that comes back is in the Gaussian's coordinates."""
+        if isinstance(self.mixture.prior, LearnedScale):
+            return _with_learned_scales(
+                self.mixture, self.mixture.prior, self.gaussian, self.log_scale
+            )
+        return self.mixture, self.gaussian, _log_evidence(self.mixture, self.gaussian)
+
+
+def _at_fixed_scales(mixture: Mixture, standardised: LearnedScale) -> Mixture:
+    return replace(mixture, prior=GaussianProcess(standardised.baseline, standardised.basis))
 
 
 def _log_evidence(mixture: Mixture, gaussian: Gaussian) -> float:
@@ -83,50 +104,65 @@ def _mode(mixture: Mixture, point: Floats) -> Gaussian:
     return climb(mixture.log_density, partial(_gradient_and_curvature, mixture), point, 0.1)
 
 
-def _approximate_learned_scale(
-    mixture: Mixture, prior: LearnedScale, fractions: Floats, log_scale: Floats
+def _suited_to_fractions(mixture: Mixture, point: Floats) -> Floats:
+    """The curves bend first. Otherwise every start would go straight to the guides' own answer."""
+    held = np.diag(1e12 * (np.arange(len(point)) < mixture.n_balance))
+
+    def derivatives(at: Floats) -> tuple[Floats, Floats]:
+        gradient, curvature = _gradient_and_curvature(mixture, at)
+        return gradient, curvature + held
+
+    return climb(mixture.log_density, derivatives, point, 3.0).mean
+
+
+def _with_learned_scales(
+    mixture: Mixture, prior: LearnedScale, gaussian: Gaussian, log_scale: Floats
 ) -> tuple[Mixture, Gaussian, float]:
     """The joint mode misleads, so hold the scales fixed and update them by the evidence."""
     first = mixture.n_balance
     precision = np.linalg.inv(prior.log_scale_covariance)
-    point = mixture.start(fractions)[: -len(log_scale)]
+    settled = prior.standardised(log_scale)
     for round_ in range(EVIDENCE_ROUNDS + 1):
-        basis = prior.basis * np.exp(log_scale)[:, None, None]
-        baseline = prior.baseline_at(log_scale)
-        fixed = replace(mixture, prior=GaussianProcess(baseline, basis))
-        gaussian = _mode(fixed, point)
         shape = gaussian.mean[first:].reshape(prior.shape)
         # How far the data, rather than the prior, determine each coefficient.
         determined = np.clip(1 - np.diag(gaussian.covariance)[first:].reshape(prior.shape), 0, 1)
-        offset = log_scale - prior.log_scale_mean
-        if round_ == EVIDENCE_ROUNDS:
+        offset, learned = -settled.log_scale_mean, settled.learned_variance
+        used, expected = (np.sum(learned * each, axis=1) + 1 for each in (shape**2, determined))
+        change = _scale_change(used, expected, offset, precision)
+        if round_ == EVIDENCE_ROUNDS or np.abs(change).max() < SETTLED_LOG_SCALE:
             break
-        # The coefficients that would mimic the floor's rise with the log scale.
-        rise = (prior.baseline_at(log_scale + DIFFERENCE) - baseline) / DIFFERENCE
-        mimic = (np.linalg.pinv(basis) @ rise[..., None])[..., 0]
-        # MacKay's rule, with the pull of the floor and of the scale's prior on its own side.
-        pull = np.sum(mimic * shape, axis=1) - precision @ offset
-        up = np.sum(shape**2, axis=1) + np.maximum(pull, 0) + 1
-        down = determined.sum(axis=1) + np.maximum(-pull, 0) + 1
-        change = 0.5 * np.log(up / down)
         log_scale = log_scale + change
-        point = np.concatenate([gaussian.mean[:first], (shape / np.exp(change)[:, None]).ravel()])
+        rescaled = shape / np.sqrt(settled.variance(change))
+        point = np.concatenate([gaussian.mean[:first], rescaled.ravel()])
+        settled = prior.standardised(log_scale)
+        gaussian = _mode(_at_fixed_scales(mixture, settled), point)
 
     explained = np.eye(shape.size) - gaussian.covariance[first:, first:]
-    own = _by_flavor(np.ones(shape.shape))
+    own = _by_flavor(learned)
     scale_covariance = np.linalg.inv(precision + 2 * own.T @ explained**2 @ own)
     # A Gaussian misses the wall that the data put at large scales, so step carefully in them.
     shrink = np.minimum(WIDEST_LOG_SCALE / np.sqrt(np.diag(scale_covariance)), 1)
     scale_covariance *= np.outer(shrink, shrink)
     # How each coordinate's mode moves with each log scale.
-    drift = np.vstack([gaussian.covariance[:, first:] @ _by_flavor(2 * shape), np.eye(len(shape))])
+    pushed = gaussian.covariance[:, first:] @ _by_flavor(2 * learned * shape)
+    drift = np.vstack([pushed, np.eye(len(shape))])
     covariance = np.pad(gaussian.covariance, (0, len(shape))) + drift @ scale_covariance @ drift.T
-    settled = replace(prior, baseline=baseline, basis=basis, log_scale_mean=-offset)
     joint = Gaussian(np.pad(gaussian.mean, (0, len(log_scale))), covariance)
     return (
-        *partly_centred(replace(mixture, prior=settled), joint, gaussian.covariance),
-        _log_evidence(fixed, gaussian) - 0.5 * float(offset @ precision @ offset),
+        *partly_centred(replace(mixture, prior=settled), joint, gaussian.covariance, own),
+        _log_evidence(_at_fixed_scales(mixture, settled), gaussian)
+        - 0.5 * float(offset @ precision @ offset),
     )
+
+
+def _scale_change(used: Floats, expected: Floats, offset: Floats, precision: Floats) -> Floats:
+    """MacKay's rule, scale^2 <- scale^2 used / expected, against the pull of the scales' prior."""
+    change = 0.5 * np.log(used / expected)
+    for _ in range(6):
+        pressure = used * np.exp(-2 * change)
+        slope = pressure - expected - precision @ (offset + change)
+        change = change + np.linalg.solve(precision + 2 * np.diag(pressure), slope).clip(-1, 1)
+    return change
 
 
 def _by_flavor(values: Floats) -> Floats:

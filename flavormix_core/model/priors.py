@@ -1,6 +1,5 @@
 """The five priors: their settings, and how each is built from the guides."""
 
-from functools import partial
 from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
@@ -10,18 +9,19 @@ from flavormix_core.basics import Floats, Settings
 from flavormix_core.data.curves import normalised
 from flavormix_core.errors import InputError
 from flavormix_core.model import curve_priors
-from flavormix_core.model.curve_priors import CurvePrior
+from flavormix_core.model.adaptive import adaptive_prior, floor_and_leak
+from flavormix_core.model.curve_priors import CurvePrior, centred_basis
 from flavormix_core.model.log_gammas import LogGammas
 
 PriorName = Literal["adaptive", "dirichlet", "gp", "unimodal", "point"]
 PRIOR_NAMES: tuple[PriorName, ...] = get_args(PriorName)
-
-# Of the adaptive prior; docs/method.md gives the reasons.
-FULL_FLOOR, FLOOR_KNEE = 0.035, 0.3
-BULK_POWER = BULK_OFFSET = 0.2
-EDGE_VARIANCE = 0.2
-SCALE_CORRELATION = 0.7
-NEGLIGIBLE_VARIANCE = 1e-6
+SETTINGS = {
+    "adaptive": ("scale_median", "scale_spread", "length", "floor", "leak", "mistag", "reshape"),
+    "dirichlet": ("concentration",),
+    "gp": ("gp_variance", "gp_length", "gp_zero_mean"),
+    "unimodal": ("increment_sd", "mode_concentration"),
+    "point": ("increment_sd", "mode_concentration", "modes"),
+}
 
 
 class Prior(Settings):
@@ -31,7 +31,10 @@ class Prior(Settings):
     scale_median: float = Field(default=0.3, ge=0.01, le=10)  # adaptive
     scale_spread: float = Field(default=1.5, ge=0.1, le=3)  # adaptive
     length: float = Field(default=0.25, ge=0.02, le=2)  # adaptive, as a share of the range
-    floor: float | None = Field(default=None, ge=0, le=1)  # adaptive; None follows the scale
+    floor: float | None = Field(default=None, ge=0, le=1)  # adaptive; None follows the misfit
+    leak: float | None = Field(default=None, ge=0, le=1)  # adaptive; None follows the misfit
+    mistag: float = Field(default=0.33, ge=0, le=3)  # adaptive
+    reshape: float = Field(default=1.0, ge=0, le=10)  # adaptive; a factor on tilt, shift, stretch
     concentration: float = Field(default=50.0, ge=1, le=1e5)  # dirichlet
     gp_variance: float = Field(default=0.25, ge=1e-4, le=25)  # gp
     gp_length: float = Field(default=3.0, ge=0.1, le=100)  # gp, in bins
@@ -61,10 +64,26 @@ class Prior(Settings):
                 f"each a bin from 1 to {n_bins}."
             )
 
-    def _floored(self, guides: Floats, log_scale: Floats) -> Floats:
-        """Log guides over a floor that fades with the scale, to spare a guide that is right."""
-        fading = FULL_FLOOR / (1 + (FLOOR_KNEE / np.exp(log_scale[:, None])) ** 3)
-        return np.log(guides + (fading if self.floor is None else self.floor) / guides.shape[1])
+    def plugged_in(self, guides: Floats, pooled: Floats) -> dict[str, float]:
+        """The settings that are left to the events."""
+        suited = floor_and_leak(guides, pooled) if self.name == "adaptive" else {}
+        return {name: value for name, value in suited.items() if getattr(self, name) is None}
+
+    @property
+    def own_settings(self) -> tuple[str, ...]:
+        return SETTINGS[self.name]
+
+    def check_settings_are_its_own(self) -> None:
+        for name, value in self:
+            if (
+                name not in ("name", *self.own_settings)
+                and value != Prior.model_fields[name].default
+            ):
+                raise InputError(
+                    f"The {self.name} prior has no setting {name}; it has "
+                    f"{', '.join(self.own_settings)}. Choose the prior that it belongs to "
+                    "(--prior)."
+                )
 
     def build(self, guides: Floats) -> CurvePrior:
         """Priors without guides take only their shape from `guides`, and where to start."""
@@ -77,24 +96,11 @@ class Prior(Settings):
             return np.stack([basis] * n_flavors)
 
         if self.name == "adaptive":
-            scaled = np.sqrt(3) * distance / (self.length * n_bins)
-            kernel = (1 + scaled) * np.exp(-scaled)  # Matern 3/2
-            kernel[[0, -1], [0, -1]] += EDGE_VARIANCE
-            freedom = (n_bins * guides + BULK_OFFSET) ** BULK_POWER
-            basis = np.stack([_centred_basis(kernel * np.outer(w, w), 0) for w in freedom])
-            correlation = SCALE_CORRELATION + (1 - SCALE_CORRELATION) * np.eye(n_flavors)
-            log_median = np.full(n_flavors, np.log(self.scale_median))
-            return curve_priors.LearnedScale(
-                self._floored(guides, log_median),
-                basis,
-                log_median,
-                self.scale_spread**2 * correlation,
-                partial(self._floored, guides),
-            )
+            return adaptive_prior(guides, **{n: getattr(self, n) for n in self.own_settings})
         if self.name == "gp":
             kernel = self.gp_variance * np.exp(-((distance / self.gp_length) ** 2))
             baseline = flat if self.gp_zero_mean else np.log(guides)
-            return curve_priors.GaussianProcess(baseline, for_each_flavor(_centred_basis(kernel)))
+            return curve_priors.GaussianProcess(baseline, for_each_flavor(centred_basis(kernel)))
         if self.name == "dirichlet":
             gammas = LogGammas(self.concentration * guides, curve_priors.BIN_SLOPE)
             return curve_priors.Dirichlet(flat, for_each_flavor(np.eye(n_bins)), gammas)
@@ -110,12 +116,3 @@ class Prior(Settings):
             LogGammas(concentration, curve_priors.MODE_SLOPE),
             normalised(guides**2 + 1e-6),
         )
-
-
-def _centred_basis(kernel: Floats, negligible: float = NEGLIGIBLE_VARIANCE) -> Floats:
-    """Scaled eigenvectors, without the constant that the softmax ignores and those near zero."""
-    centring = np.eye(len(kernel)) - 1 / len(kernel)
-    variances, vectors = np.linalg.eigh(centring @ kernel @ centring)
-    kept = variances > negligible * variances[-1]
-    kept[0] = False  # the constant
-    return vectors[:, kept] * np.sqrt(variances[kept])

@@ -14,7 +14,7 @@ from flavormix_core.workflow.tables import Rows, span
 
 def signal_estimates(results: list[Result]) -> dict[str, Estimate]:
     """Of converged fits of one simulated sample, and of the methods that take curves as known."""
-    problem, true_curves = results[0].problem, results[0].run.true_curves
+    problem, true_curves = results[0].problem, results[0].true_curves
     classes, signal = problem.classes, problem.classes.signal
     return {
         **{result.run.prior.name: result.fractions[classes.names[signal]] for result in results},
@@ -64,6 +64,6 @@ def recoveries(results: list[Result]) -> dict[str, dict[int, Recovery]]:
         assert truth
         jets = truth.histograms.sum(axis=1)
         found[result.run.prior.name][result.sample.patterns.events] = recovery(
-            result.posterior, truth.fractions, result.run.true_curves, jets
+            result.posterior, truth.fractions, result.true_curves, jets
         )
     return found

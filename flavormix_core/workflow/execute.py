@@ -2,51 +2,20 @@
 
 from dataclasses import replace
 
-from flavormix_core.data.binning import Axis
-from flavormix_core.data.events import Sample
-from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
+from flavormix_core.errors import InputError
 from flavormix_core.model.posterior import Posterior, Problem
 from flavormix_core.workflow import cache
+from flavormix_core.workflow.inputs import Inputs, read_inputs
 from flavormix_core.workflow.packing import pack_posterior, unpack_posterior
 from flavormix_core.workflow.result import Result
 from flavormix_core.workflow.run import Run
 
 
-def prepare(run: Run) -> tuple[Sample, Problem]:
-    """Everything up to the fit: events, bins and guides."""
-    classes = run.class_list
-    sample, axis = _binned_events(run)
-    run.prior.check_fits(len(classes.flavors), axis.n_bins)
-    if run.guide_file:
-        from flavormix_core.data.guides import check_same_scale, read_guides
-
-        fitted = None if isinstance(run.source, Simulation) else run.source
-        guides = read_guides(run.guide_file, classes, axis, fitted)
-        check_same_scale(guides, sample.patterns.pooled())
-    else:
-        guides = run.drawn_guides(axis.n_bins)
-    return sample, Problem(classes, sample.patterns, guides, run.prior, run.seed)
-
-
-def _binned_events(run: Run) -> tuple[Sample, Axis]:
-    classes = run.class_list
-    if isinstance(run.source, Simulation):
-        axis = run.simulation_axis
-        sample = axis.bin(run.source.generate(classes), classes)
-        assert sample.truth
-        truth = replace(sample.truth, fractions=run.source.true_fractions, curves=run.true_curves)
-        return replace(sample, truth=truth), axis
-    from flavormix_core.data.selection import read_jets
-
-    jets = read_jets(run.source, classes.jets)
-    axis = run.binning.axis_for(jets)
-    return axis.bin(jets, classes), axis
-
-
 def problem_key(problem: Problem) -> str:
     arrays = (problem.patterns.bins, problem.patterns.counts, problem.guides)
     settings = f"{problem.classes.names} {problem.prior.model_dump_json()} {problem.seed}"
+    settings += str([point.edge for point in problem.working_points])
     return cache.key_of("posterior", settings, *(array.tobytes() for array in arrays))
 
 
@@ -78,10 +47,16 @@ def _solve_after_unimodal(
 
 
 def execute(run: Run, effort: Effort | None = None, use_cache: bool = True) -> Result:
+    if not isinstance(run, Run):
+        raise InputError("This takes a Run. To fit a file or a table, call fit.")
     effort = effort or Effort()
     effort.progress("Preparing the events", 0.0)
-    sample, problem = prepare(run)
-    return Result(run, sample, problem, *solve(problem, effort, use_cache))
+    return fit_inputs(read_inputs(run), effort, use_cache)
+
+
+def fit_inputs(inputs: Inputs, effort: Effort, use_cache: bool) -> Result:
+    sample, problem = inputs.prepared()
+    return Result(inputs.run, sample, problem, *solve(problem, effort, use_cache))
 
 
 def execute_for_display(run: Run, use_cache: bool, effort: Effort) -> Result:

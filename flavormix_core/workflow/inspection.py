@@ -15,14 +15,15 @@ from flavormix_core.data.readers.formats import open_table, trees_of
 from flavormix_core.data.readers.table import Column
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
-from flavormix_core.limits import MAX_JETS
+from flavormix_core.model.posterior import Problem
 from flavormix_core.workflow.bundle import load_bundle
-from flavormix_core.workflow.execute import prepare, with_display_analyses
+from flavormix_core.workflow.execute import with_display_analyses
 from flavormix_core.workflow.files import table_bytes, write_whole
 from flavormix_core.workflow.forecasts import forecast_before_fit
-from flavormix_core.workflow.presets import USUAL_CLASSES
+from flavormix_core.workflow.inputs import prepare, read_inputs
 from flavormix_core.workflow.result import Result
 from flavormix_core.workflow.run import Run
+from flavormix_core.workflow.variations import varied_problems
 
 PREVIEWED_ROWS = 5
 
@@ -35,7 +36,6 @@ class Contents:
     scores: list[str]  # this and the rest are proposals
     flavors: list[str]
     per_jet: bool
-    classes: str
 
 
 def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
@@ -43,13 +43,9 @@ def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
     if len(trees) > 1 and "Events" not in trees:
         tree = tree or trees[0]
     table = open_table(Path(path), tree)
-    scores, flavors = propose_scores(table), propose_flavors(table)
-    per_jet = (
-        len(scores) == 1
-        and next(table.chunks([], scores, PREVIEWED_ROWS)).columns[scores[0]].lengths is not None
-    )
-    # Jets in a branch are mostly light, unless somebody has selected them.
-    classes = "llll,blll,bbll" if per_jet else USUAL_CLASSES[min(len(scores) or 4, MAX_JETS) - 1]
+    scores = propose_scores(table)
+    flavors = propose_flavors(table, scores)
+    per_jet = len(scores) == 1 and table.first_lengths(scores[0]) is not None
     shown_tree = tree or ("Events" if len(trees) > 1 else None)
     return Contents(
         table.names,
@@ -58,7 +54,6 @@ def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
         scores,
         flavors if len(flavors) == len(scores) else [],
         per_jet,
-        classes,
     )
 
 
@@ -86,6 +81,7 @@ def preview(source: EventFile, effort: Effort) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Survey:
+    classes: tuple[str, ...]
     forecast: Forecast
     cut_flow: tuple[tuple[str, int], ...]
     folding: str
@@ -100,7 +96,14 @@ def survey(run: Run, effort: Effort) -> Survey:
         f"{edges[-1]:.3g}. The outer bins also hold {folded['no_score']:,} jets with no score, "
         f"{folded['underflow']:,} below the range and {folded['overflow']:,} above it."
     )
-    return Survey(forecast_before_fit(sample, problem), sample.cut_flow, folding)
+    return Survey(
+        problem.classes.names, forecast_before_fit(sample, problem), sample.cut_flow, folding
+    )
+
+
+def problems_of_shifts(run: Run, effort: Effort) -> dict[str, Problem]:
+    effort.progress("Reading the events", 0.0)
+    return varied_problems(read_inputs(run))
 
 
 def open_bundle(path: str, effort: Effort) -> Result:

@@ -10,7 +10,7 @@ from flavormix_core.data.multiplicities import PoissonJets
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.model.posterior import Problem
 from flavormix_core.model.priors import Prior
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 from flavormix_core.workflow.quark_gluon import QuarkGluonRun
 from flavormix_core.workflow.result import PRIOR_DRAWS, Result
 from flavormix_core.workflow.run import Run

@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from flavormix_core.data.events import Sample, Truth
+from flavormix_core.basics import Floats
+from flavormix_core.data.axis import Axis
+from flavormix_core.data.events import GuideTally, Sample, Truth, WorkingPoint
 from flavormix_core.data.patterns import Patterns
-from flavormix_core.model.posterior import Diagnostics, Posterior
+from flavormix_core.model.convergence import Diagnostics
+from flavormix_core.model.posterior import Posterior, Problem
 
 
 def _pack(arrays: Mapping[str, Any], details: Mapping[str, Any]) -> bytes:
@@ -33,19 +36,34 @@ def pack_posterior(posterior: Posterior) -> bytes:
             "diagnostics": dataclasses.asdict(posterior.diagnostics),
             "seconds": posterior.seconds,
             "modes": posterior.modes,
+            "plugged_in": posterior.plugged_in,
         },
     )
 
 
 def unpack_posterior(packed: bytes) -> Posterior:
     arrays, details = _unpack(packed)
-    diagnostics = Diagnostics(**details["diagnostics"])
-    modes = details["modes"] and tuple(details["modes"])
-    return Posterior(arrays["fractions"], arrays["curves"], diagnostics, details["seconds"], modes)
+    found = details["diagnostics"]
+    diagnostics = Diagnostics(
+        float(found["rhat_max"]),
+        float(found["ess_bulk_min"]),
+        int(found["divergences"]),
+        int(found["draws"]),
+        int(found["rounds"]),
+        None if found.get("ess_tail_min") is None else float(found["ess_tail_min"]),
+    )
+    return Posterior(
+        arrays["fractions"],
+        arrays["curves"],
+        diagnostics,
+        float(details["seconds"]),
+        tuple(map(int, details["modes"])) if details["modes"] else None,
+        {str(name): float(value) for name, value in details.get("plugged_in", {}).items()},
+    )
 
 
-def pack_sample(sample: Sample, guides: Any) -> bytes:
-    truth = vars(sample.truth) if sample.truth else {}
+def pack_sample(sample: Sample, problem: Problem) -> bytes:
+    truth, guide = vars(sample.truth) if sample.truth else {}, sample.guide
     return _pack(
         {
             "pattern_bins": sample.patterns.bins,
@@ -53,27 +71,50 @@ def pack_sample(sample: Sample, guides: Any) -> bytes:
             "edges": sample.edges,
             "rows": sample.rows,
             "pattern_of_event": sample.pattern_of_event,
-            "guides": guides,
+            "guides": problem.guides,
+            "guide_passing": guide and guide.passing,
+            "guide_errors": guide and guide.errors,
+            "guide_jets": guide and guide.jets,
             **{f"true_{name}": array for name, array in truth.items()},
         },
-        {name: getattr(sample, name) for name in ("in_logit", "cut_flow", "folded", "notes")},
+        {
+            "in_logit": sample.in_logit,
+            "cut_flow": sample.cut_flow,
+            "folded": sample.folded,
+            "notes": sample.notes,
+            "guide_unlisted": guide and guide.unlisted,
+            "merged_flavors": sample.merged_flavors,
+            "working_points": {point.name: point.edge for point in problem.working_points},
+        },
     )
 
 
-def unpack_sample(packed: bytes) -> tuple[Sample, Any]:
+def unpack_sample(packed: bytes) -> tuple[Sample, Floats, tuple[WorkingPoint, ...]]:
+    """With the guides and the working points."""
     arrays, details = _unpack(packed)
     truth = {
         name.removeprefix("true_"): a for name, a in arrays.items() if name.startswith("true_")
     }
+    guide = None
+    if "guide_passing" in arrays:
+        unlisted = details["guide_unlisted"]
+        guide = GuideTally(
+            arrays["guide_passing"],
+            arrays["guide_errors"],
+            arrays.get("guide_jets"),
+            None if unlisted is None else float(unlisted),
+        )
     sample = Sample(
         Patterns(arrays["pattern_bins"], arrays["pattern_counts"], len(arrays["edges"]) - 1),
-        arrays["edges"],
-        bool(details["in_logit"]),
+        Axis(arrays["edges"], bool(details["in_logit"])),
         tuple((str(step), int(events)) for step, events in details["cut_flow"]),
         arrays["rows"],
         arrays["pattern_of_event"],
         Truth(**truth) if truth else None,
-        {str(name): int(jets) for name, jets in details["folded"].items()},
+        {name: int(details["folded"][name]) for name in ("no_score", "underflow", "overflow")},
         tuple(map(str, details["notes"])),
+        guide,
+        str(details.get("merged_flavors", "")),
     )
-    return sample, arrays["guides"]
+    points = details.get("working_points", {}).items()
+    return sample, arrays["guides"], tuple(WorkingPoint(str(n), int(edge)) for n, edge in points)

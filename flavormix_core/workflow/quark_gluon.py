@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from flavormix_core.analysis import tagging
+from flavormix_core.analysis.checks import run_checks
 from flavormix_core.analysis.estimates import Estimate
-from flavormix_core.analysis.verdict import judge, why_unusable
+from flavormix_core.analysis.verdict import why_unusable
 from flavormix_core.basics import Floats, Ints, Settings
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.guides import smooth
 from flavormix_core.data.multiplicities import (
     SMEARING_STRENGTHS,
     CountFile,
@@ -22,10 +22,12 @@ from flavormix_core.data.multiplicities import (
 )
 from flavormix_core.data.patterns import Patterns
 from flavormix_core.data.simulation import Seed
+from flavormix_core.data.smoothing import smooth
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import InputError
+from flavormix_core.model.convergence import Diagnostics
 from flavormix_core.model.poisson import PARAMETERS, BestFit, best_fit
-from flavormix_core.model.posterior import Diagnostics, Problem
+from flavormix_core.model.posterior import Problem
 from flavormix_core.model.priors import Prior
 from flavormix_core.workflow.execute import solve
 from flavormix_core.workflow.tables import as_text, span
@@ -52,14 +54,6 @@ class QuarkGluonRun(Settings):
     """A quark fraction to give the fitted jets, by their labels."""
     seed: Seed = 1
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if isinstance(self.source, CountFile) and self.source == self.guide:
-            raise InputError(
-                "The guide is the fitted file itself. Guide with other, simulated jets."
-            )
-        return self
-
 
 @dataclass(frozen=True, repr=False)
 class QuarkGluonResult:
@@ -72,6 +66,7 @@ class QuarkGluonResult:
     taggers: dict[str, tagging.Tagger]
     quark_fraction: Estimate | None
     warnings: tuple[str, ...]
+    converged: bool = True  # every fit that was tried
 
     @property
     def posterior(self) -> dict[str, Estimate] | None:
@@ -97,6 +92,7 @@ class QuarkGluonResult:
             **(asdict(found) if found else dict.fromkeys(tagging.Agreement.__annotations__)),
             "accuracy": tagger and tagger.accuracy,
             "auc": tagger and tagger.auc,
+            "converged": self.converged,
             "warnings": list(self.warnings),
         }
 
@@ -144,6 +140,10 @@ def _load(run: QuarkGluonRun) -> tuple[Multiplicities, Multiplicities | None]:
     guide = run.guide.load() if isinstance(run.guide, CountFile) else None
     if run.guide == "other half":
         guide, counts = counts.halves(rng)
+    if guide and run.guide != "other half" and np.array_equal(guide.jets, counts.jets):
+        raise InputError(
+            "The guide holds the fitted jets themselves. Guide with other, simulated jets."
+        )
     if guide and not guide.by_kind.sum(axis=1).all():
         raise InputError("The guide lacks quarks or lacks gluons. Use one that has both.")
     if run.resample_to:
@@ -164,20 +164,18 @@ def _sample(jets: Ints, best: BestFit, seed: int, effort: Effort) -> tuple[Float
 
 def run_quark_gluon(run: QuarkGluonRun, use_cache: bool, effort: Effort) -> QuarkGluonResult:
     counts, guide = _load(run)
-    fraction, warnings = None, [NO_FRACTION]
+    fraction, warnings, converged = None, [NO_FRACTION], True
     if guide:
-        fraction, warnings = _guided_fraction(counts, guide, run.seed, use_cache, effort)
+        fraction, warnings, converged = _guided_fraction(counts, guide, run.seed, use_cache, effort)
     best = best_fit(counts.jets)
     if not best.separable:
-        return QuarkGluonResult(
-            counts, None, None, None, {}, fraction, (INSEPARABLE, *(warnings if guide else ()))
-        )
+        why = (INSEPARABLE, *(warnings if guide else ()))
+        return QuarkGluonResult(counts, None, None, None, {}, fraction, why, converged)
 
     draws, diagnostics = _sample(counts.jets, best, run.seed, effort)
     if not diagnostics.converged:
-        return QuarkGluonResult(
-            counts, None, None, None, {}, fraction, (why_unusable(diagnostics), *warnings)
-        )
+        why = (why_unusable(diagnostics), *warnings)
+        return QuarkGluonResult(counts, None, None, None, {}, fraction, why, False)
     found = tagging.agreement(counts.jets, best.parameters)
     if found.p_value is not None and found.p_value < POOR_FIT:
         warnings.append(
@@ -186,7 +184,7 @@ def run_quark_gluon(run: QuarkGluonRun, use_cache: bool, effort: Effort) -> Quar
         )
     taggers = {} if counts.quarks is None else _held_out_taggers(counts, run.seed, effort)
     return QuarkGluonResult(
-        counts, best.parameters, draws, found, taggers, fraction, tuple(warnings)
+        counts, best.parameters, draws, found, taggers, fraction, tuple(warnings), converged
     )
 
 
@@ -207,8 +205,11 @@ def _held_out_taggers(
 
 def _guided_fraction(
     counts: Multiplicities, guide: Multiplicities, seed: int, use_cache: bool, effort: Effort
-) -> tuple[Estimate | None, list[str]]:
-    """The one-jet case of the adaptive model, with quarks as its light flavor and gluons as b."""
+) -> tuple[Estimate | None, list[str], bool]:
+    """With warnings, and whether the fit converged.
+
+    It is the one-jet case of the adaptive model, with quarks as its light flavor and gluons as b.
+    """
     last = int(np.searchsorted(np.cumsum(counts.jets), 0.999 * counts.jets.sum()))
     width = math.ceil((last + 1) / MOST_GUIDED_BINS)
 
@@ -219,22 +220,22 @@ def _guided_fraction(
 
     jets = binned(counts.jets).astype(int)
     if np.count_nonzero(jets) < 2:
-        return None, ["All counts are equal, so they say nothing about the quark fraction."]
+        return None, ["All counts are equal, so they say nothing about the quark fraction."], True
     patterns = Patterns(np.flatnonzero(jets)[None], jets[jets > 0], len(jets))
     guides = np.array([smooth(binned(kind)) for kind in guide.by_kind])
     problem = Problem(Classes(("l", "b")), patterns, guides, Prior(), seed)
     posterior, _ = solve(problem, effort, use_cache)
     if not posterior.diagnostics.converged:
-        return None, [why_unusable(posterior.diagnostics)]
+        return None, [why_unusable(posterior.diagnostics)], False
     warnings = [
         "With one number for each jet, the quark fraction rests on the guide's shapes; its "
         "interval allows for their error."
     ]
-    if "scores" in judge(problem, posterior).failed_checks:
+    if run_checks(problem, posterior)["scores"].failed:
         warnings.append(
             "The guided fit does not describe the counts, so the fraction may be biased."
         )
-    return Estimate.of_draws(posterior.fractions[:, 0]), warnings
+    return Estimate.of_draws(posterior.fractions[:, 0]), warnings, True
 
 
 def scan_settings(base: ShippedJets, seed: int, effort: Effort) -> list[tagging.Trial]:

@@ -47,7 +47,8 @@ def report_html(result: Result) -> str:
             "Score curves": _figure(
                 curves.curves_figure(problem, sample, result.posterior.curves), curves.READING
             ),
-            "Efficiencies and scale factors": _table(tables.efficiency_rows(result)),
+            "Efficiencies": _table(tables.efficiency_rows(result))
+            + f"<p>{escape(' '.join(tables.efficiency_notes(result)))}</p>",
             "Classifiers": _figure(roc.methods_figure(result.rocs, problem.classes), roc.READING),
             "Model checks": "".join(
                 _figure(*each)
@@ -55,7 +56,7 @@ def report_html(result: Result) -> str:
             ),
         }
         if result.variations:
-            sections["Shifts under other priors and binnings"] = _table(
+            sections["Shifts under other priors, classes and binnings"] = _table(
                 tables.variation_rows(result)
             )
     sections["Cut flow"] = _table(tables.cut_flow_rows(sample.cut_flow))

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import math
+import numbers
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from flavormix_core.analysis import classifiers, efficiencies, regions
 from flavormix_core.analysis.estimates import Estimate, mean_and_sd
 from flavormix_core.analysis.verdict import Verdict, judge
 from flavormix_core.basics import Floats
 from flavormix_core.data.columns import EventFile
-from flavormix_core.data.events import Sample
-from flavormix_core.errors import FitError
+from flavormix_core.data.curves import share_passing
+from flavormix_core.data.events import Sample, WorkingPoint
+from flavormix_core.data.working_points import nearest_edge
+from flavormix_core.errors import FitError, InputError, quoted
 from flavormix_core.model.posterior import Posterior, Problem
+from flavormix_core.workflow.inputs import Inputs
 from flavormix_core.workflow.run import Run
 
 if TYPE_CHECKING:
@@ -26,12 +32,17 @@ PRIOR_DRAWS = 400
 NOTABLY_FOLDED = 0.02
 
 
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
+
+
 @dataclass(frozen=True)
 class Variation:
-    """The fractions under another prior or binning; None if that fit failed."""
+    """The fractions under another prior, class list or binning; None if that fit failed."""
 
     label: str
     fractions: dict[str, Estimate] | None
+    failure: str | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,10 +56,11 @@ class Result:
     cached: bool = False
     variations: tuple[Variation, ...] = ()
     row_labels: pd.Index | None = None  # of a fitted pandas table
+    inputs: Inputs | None = None  # kept for a pandas table, which cannot be read again
 
     @cached_property
     def verdict(self) -> Verdict:
-        return judge(self.problem, self.posterior)
+        return judge(self.problem, self.posterior, self.sample)
 
     def as_cached(self) -> Result:
         """The same result, with what it has already worked out, marked as not newly fitted."""
@@ -63,7 +75,7 @@ class Result:
     @property
     def _usable(self) -> Posterior:
         if not self.converged:
-            raise FitError(self.verdict.warnings[0])
+            raise FitError(self.verdict.notices[0].text)
         return self.posterior
 
     @cached_property
@@ -75,8 +87,22 @@ class Result:
         """Expected events of each class in a sample of this size."""
         return self._by_class(self._usable.fractions * self.sample.patterns.events)
 
+    @cached_property
+    def islands(self) -> list[tuple[float, dict[str, Estimate]]]:
+        """The weight and the fractions of each of two separate answers; usually empty."""
+        found = self.verdict.islands
+        sides = (~found.in_second, found.in_second) if found else ()
+        return [
+            (float(side.mean()), self._by_class(self._usable.fractions[side])) for side in sides
+        ]
+
     def _by_class(self, draws: Floats) -> dict[str, Estimate]:
         return dict(zip(self.run.classes, map(Estimate.of_draws, draws.T), strict=True))
+
+    @property
+    def true_curves(self) -> Floats:
+        """Of simulated events, in the fitted bins."""
+        return self.run.simulation.true_curves(self.problem.classes, self.sample.edges)
 
     @cached_property
     def rocs(self) -> classifiers.Rocs:
@@ -91,7 +117,7 @@ class Result:
 
     @cached_property
     def prior_curves(self) -> Floats:
-        return self.problem.with_modes(self.posterior.modes).prior_curves(PRIOR_DRAWS)
+        return self.problem.as_fitted(self.posterior).prior_curves(PRIOR_DRAWS)
 
     @cached_property
     def pattern_probabilities(self) -> Floats:
@@ -102,22 +128,72 @@ class Result:
         """Pr(class | event), by a pandas table's own index, or by a file's row counted from 0."""
         import pandas as pd
 
+        if first is not None and not (isinstance(first, numbers.Integral) and first >= 0):
+            raise InputError(f"The number of events is {quoted(first)}. Give a whole number.")
         probabilities = self.pattern_probabilities.T[self.sample.pattern_of_event[:first]]
         rows = pd.Index(self.sample.rows[:first], name="row")
         rows = rows if self.row_labels is None else self.row_labels[rows]
         return pd.DataFrame(probabilities, rows, [f"p_{name}" for name in self.run.classes])
 
     def threshold(self, working_point: float) -> float:
-        """The binned score at which the guide's b efficiency is `working_point`."""
-        return efficiencies.threshold_for(working_point, self.problem.guides, self.sample.edges)
+        """The bin edge, on the file's scale, at which the b efficiency is nearest to this one.
 
-    def efficiencies(self, threshold: float) -> list[efficiencies.Efficiency]:
-        """Of each flavor, above a threshold on the binned score."""
-        return efficiencies.efficiencies(self.problem, self._usable, self.sample.edges, threshold)
+        That is the guide's efficiency, or without a guide the fitted one.
+        """
+        if not (isinstance(working_point, numbers.Real) and 0 < working_point < 1):
+            raise InputError(
+                f"The working point is {quoted(working_point)}. Give an efficiency between 0 and 1."
+            )
+        guide = self.sample.guide
+        passing = guide.passing if guide else share_passing(self._usable.curves.mean(axis=0))
+        return float(self.sample.axis.raw_edges[nearest_edge(passing[-1], working_point)])
+
+    @cached_property
+    def working_points(self) -> tuple[WorkingPoint, ...]:
+        return self.problem.quoted_points(self._usable.curve_chains)
+
+    def efficiencies(self, threshold: float | str | None = None) -> list[efficiencies.Efficiency]:
+        """Of each flavor: at every working point, at a named one, or at a score on a bin edge."""
+        points = self.working_points if threshold is None else [self._point_at(threshold)]
+        return [
+            efficiency
+            for point in points
+            for efficiency in efficiencies.efficiencies(
+                self.problem, self._usable, self.sample, point
+            )
+        ]
+
+    def _point_at(self, threshold: float | str) -> WorkingPoint:
+        scores = self.sample.axis.raw_edges
+        known = {
+            edge: WorkingPoint(f"{scores[edge]:g}", edge) for edge in range(1, len(scores) - 1)
+        }
+        known |= {point.edge: point for point in self.working_points}
+        for point in (*self.working_points, *known.values()):
+            if isinstance(threshold, numbers.Real):
+                if np.isclose(scores[point.edge], float(threshold), rtol=1e-9, atol=1e-12):
+                    return point
+            elif point.name == str(threshold):
+                return point
+        raise InputError(
+            f"{quoted(threshold)} is not a working point or a bin edge of this fit, and inside a "
+            "bin the efficiency is not known. Fit again with it (threshold=...)."
+        )
 
     @property
-    def warnings(self) -> list[str]:
-        sample, notes = self.sample, []
+    def quotes_efficiencies(self) -> bool:
+        """Whether they were asked for, by a guide or by working points."""
+        return self.converged and bool(self.run.guide_file or self.problem.working_points)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons not to quote the fractions as they stand."""
+        return [notice.text for notice in self.verdict.notices if notice.kind != "note"]
+
+    @property
+    def notes(self) -> list[str]:
+        sample = self.sample
+        notes = [notice.text for notice in self.verdict.notices if notice.kind == "note"]
         if isinstance(self.run.source, EventFile):
             if sample.dropped:
                 notes.append(
@@ -129,12 +205,26 @@ class Result:
             jets = sample.folded["underflow"] + sample.folded["overflow"]
             if jets > NOTABLY_FOLDED * sample.patterns.pooled().sum():
                 notes.append(f"{jets:,} jets lie outside the range, and count in the outer bins.")
-            if self.run.prior.uses_guides and not self.run.guide_file and not self.run.guides:
+            if self.run.prior.uses_guides and self.run.has_generic_guides:
                 notes.append(
-                    "The guides are the paper's generic shapes. Your own simulation as a guide "
-                    "gives a tighter answer."
+                    "The guides are the paper's generic shapes, in which b jets score highest. "
+                    "Your own simulation as a guide gives a tighter answer."
                 )
-        return [*self.verdict.warnings, *notes, *sample.notes]
+        if sample.merged_flavors:
+            notes.append(
+                f"No class names {sample.merged_flavors}, so l stands for "
+                f"{sample.flavor_label('l')}."
+            )
+        notes += [
+            f'The shift "{variation.label}" is missing. {variation.failure or "Its fit failed."}'
+            for variation in self.variations
+            if variation.fractions is None
+        ]
+        return [*notes, *sample.notes]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.doubts, *self.notes]
 
     def to_json(self) -> dict[str, Any]:
         """The estimates are null when the fit did not converge."""
@@ -146,12 +236,21 @@ class Result:
             "folded_jets": sample.folded,
             "edges": sample.edges.tolist(),
             "transform": "logit" if sample.in_logit else "none",
-            **dict.fromkeys(("fractions", "counts", "curves", "data_share", "checks", "modes")),
+            **dict.fromkeys(("fractions", "counts", "curves", "checks", "modes")),
+            **dict.fromkeys(("error_without_prior", "set_by_prior", "islands")),
+            "flavors": {flavor: sample.flavor_label(flavor) for flavor in classes.flavors},
+            "unlisted": {
+                "guide": sample.guide and sample.guide.unlisted,
+                "truth": sample.truth and sample.truth.unlisted,
+            },
+            "plugged_in": self.posterior.plugged_in,
+            "good": verdict.good,
             "diagnostics": {
                 "converged": self.converged,
                 **{
-                    name: value if math.isfinite(value) else None
+                    name: _finite(value)
                     for name, value in asdict(diagnostics).items()
+                    if value is not None
                 },
             },
             "flat_directions": verdict.flat_directions,
@@ -163,17 +262,32 @@ class Result:
             summary["truth"] = dict(
                 zip(classes.names, sample.truth.fractions.tolist(), strict=True)
             )
-        if verdict.checks and verdict.data_shares is not None:
+        if verdict.checks and verdict.errors_without_prior is not None:
             curves = self.posterior.curves.swapaxes(0, 1)
             summary |= {
                 "fractions": {name: asdict(estimate) for name, estimate in self.fractions.items()},
                 "counts": {name: asdict(estimate) for name, estimate in self.counts.items()},
                 "curves": dict(zip(classes.flavors, map(mean_and_sd, curves), strict=True)),
-                "data_share": dict(zip(classes.names, verdict.data_shares.tolist(), strict=True)),
+                "error_without_prior": dict(
+                    zip(
+                        classes.names,
+                        map(_finite, verdict.errors_without_prior.tolist()),
+                        strict=True,
+                    )
+                ),
+                "set_by_prior": list(verdict.set_by_prior),
+                "islands": [
+                    {"weight": weight, "fractions": {name: asdict(e) for name, e in found.items()}}
+                    for weight, found in self.islands
+                ],
                 "checks": {check.name: check.p_value for check in verdict.checks.all},
                 "modes": self.posterior.modes,
-                "variations": [asdict(variation) for variation in self.variations],
+                "variations": [
+                    {"label": v.label, "fractions": asdict(v)["fractions"]} for v in self.variations
+                ],
             }
+        if self.quotes_efficiencies:
+            summary["efficiencies"] = [{**asdict(e), "pt_bin": None} for e in self.efficiencies()]
         return summary
 
     def to_arviz(self) -> Any:
@@ -195,9 +309,9 @@ class Result:
     def save(self, path: str | Path) -> None:
         """Write the run bundle, a zip that `load` opens again."""
         from flavormix_core.workflow.bundle import bundle_bytes
-        from flavormix_core.workflow.files import write_whole
+        from flavormix_core.workflow.files import BUNDLE, checked_output, write_whole
 
-        write_whole(Path(path), bundle_bytes(self))
+        write_whole(checked_output(path, BUNDLE), bundle_bytes(self))
 
     def __repr__(self) -> str:
         from flavormix_core.workflow.tables import describe

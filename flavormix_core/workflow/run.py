@@ -1,29 +1,36 @@
 """The description of a run, which the dashboard, the command line and Python share."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Self, cast
+from typing import Annotated, Any, Self, cast
 
 import numpy as np
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from flavormix_core.basics import Floats, Settings
-from flavormix_core.data.binning import DEFAULT_BINS, Axis, Binning
-from flavormix_core.data.classes import PAPER_CLASSES, Classes
+from flavormix_core.data.axis import Axis
+from flavormix_core.data.binning import DEFAULT_BINS, Binning, Threshold
+from flavormix_core.data.classes import FLAVORS, PAPER_CLASSES, Classes, every_class
 from flavormix_core.data.columns import EventFile
-from flavormix_core.data.curves import PAPER_GUIDES, SCORE_RANGE, Curve
+from flavormix_core.data.curves import PAPER_GUIDES, SCORE_RANGE, Curve, even_edges
 from flavormix_core.data.patterns import possible_patterns
 from flavormix_core.data.simulation import Flavor, Seed, Simulation
 from flavormix_core.errors import InputError
+from flavormix_core.limits import MAX_JETS
 from flavormix_core.model.priors import Prior
 
 # Up to this many patterns, a fit with a Gaussian prior takes a few seconds at most.
 QUICK_PATTERNS = 3000
+ALL_CLASSES = ("all",)
 
 
 class Run(Settings):
     source: Annotated[Simulation | EventFile, Field(discriminator="kind")] = Simulation()
-    classes: tuple[str, ...] = PAPER_CLASSES
+    jets: int | None = Field(default=None, ge=1, le=MAX_JETS, exclude=True)
+    """In an event, where the classes are not spelled out."""
+    classes: tuple[str, ...] = Field(default=(), validate_default=True)
+    """Left out, simulation has the paper's, and a file has its guide's. "all" is every class."""
     binning: Binning = Binning()
     prior: Prior = Prior()
     guides: dict[Flavor, Curve] = Field(default_factory=dict)
@@ -35,8 +42,15 @@ class Run(Settings):
 
     @field_validator("classes", mode="before")
     @classmethod
-    def _read_class_list(cls, classes: object) -> object:
-        return cls.class_names(classes) if isinstance(classes, str) else classes
+    def _read_class_list(cls, classes: object, info: ValidationInfo) -> object:
+        names = cls.class_names(classes) if isinstance(classes, str) else _as_list(classes)
+        if not isinstance(info.data.get("source"), Simulation) or names not in (
+            (),
+            [],
+            ALL_CLASSES,
+        ):
+            return names
+        return every_class(FLAVORS, info.data.get("jets") or 4) if names else PAPER_CLASSES
 
     @staticmethod
     def class_names(text: str) -> tuple[str, ...]:
@@ -44,8 +58,13 @@ class Run(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        classes = self.class_list
+        if self.names_its_classes and self.class_list.jets != (self.jets or self.class_list.jets):
+            raise InputError(
+                f"The classes have {self.class_list.jets} jets, not {self.jets}. Leave the number "
+                "of jets out (--jets), or change the classes (--classes)."
+            )
         if isinstance(self.source, Simulation):
+            classes = self.class_list
             self.source.check_fits(classes)
             if self.binning.transform == "logit":
                 raise InputError(
@@ -65,6 +84,10 @@ class Run(Settings):
         return self
 
     @property
+    def names_its_classes(self) -> bool:
+        return self.classes not in ((), ALL_CLASSES)
+
+    @property
     def class_list(self) -> Classes:
         return Classes(self.classes)
 
@@ -79,7 +102,9 @@ class Run(Settings):
         even = np.linspace(
             *(self.binning.range or SCORE_RANGE), (self.binning.bins or DEFAULT_BINS) + 1
         )
-        return Axis(np.array(self.binning.edges) if self.binning.edges else even)
+        return (
+            Axis(np.array(self.binning.edges), movable=False) if self.binning.edges else Axis(even)
+        )
 
     @property
     def true_curves(self) -> Floats:
@@ -88,12 +113,30 @@ class Run(Settings):
     def guide(self, flavor: str) -> Curve:
         return self.guides.get(cast(Flavor, flavor), PAPER_GUIDES[flavor])
 
-    def drawn_guides(self, n_bins: int) -> Floats:
+    @property
+    def has_generic_guides(self) -> bool:
+        """The paper's shapes stand in for a simulation, and no scale factor can refer to them."""
+        is_the_papers = (self.guide(f) == PAPER_GUIDES[f] for f in self.class_list.flavors)
+        return not self.guide_file and self.guide_error > 0 and any(is_the_papers)
+
+    def drawn_guides(self, axis: Axis) -> Floats:
         """The guides when there is no guide file: (flavors, bins)."""
-        guides = np.array([self.guide(f).as_guide(f, n_bins) for f in self.class_list.flavors])
+        classes, edges = self.class_list, axis.edges
+        if isinstance(self.source, EventFile):
+            edges = self._edges_for_drawn_guides(axis)
+        guides = np.array([self.guide(f).as_guide(f, edges) for f in classes.flavors])
         if self.guide_error == 1:
             return guides
-        return self.guide_error * guides + (1 - self.guide_error) * self.true_curves
+        true_curves = self.simulation.true_curves(classes, edges)
+        return self.guide_error * guides + (1 - self.guide_error) * true_curves
+
+    def _edges_for_drawn_guides(self, axis: Axis) -> Floats:
+        """A file's scores have a scale of their own, which the generic shapes cannot know."""
+        if self.has_generic_guides and not axis.movable:
+            return even_edges(axis.n_bins)
+        if self.has_generic_guides or np.ptp(axis.edges) < np.ptp(SCORE_RANGE) / 4:
+            return np.interp(axis.edges, axis.edges[[0, -1]], SCORE_RANGE)
+        return axis.edges
 
     @property
     def is_slow(self) -> bool:
@@ -120,21 +163,44 @@ class Run(Settings):
         )
 
 
-def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
-    names = columns.split(",") if isinstance(columns, str) else () if columns is None else columns
-    return tuple(name.strip() for name in names)
+def _as_list(values: Any) -> Any:
+    """What is no collection goes on, to be refused with its setting's name."""
+    if values is None:
+        return []
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else values
+
+
+def _names(columns: str | Sequence[str] | None) -> Any:
+    """Text is a line of CSV, so a name with a comma is quoted."""
+    if isinstance(columns, str):
+        return [name.strip() for name in next(csv.reader([columns.replace("\n", " ")]), [])]
+    return _as_list(columns)
+
+
+Thresholds = float | str | Sequence[float | str] | Mapping[str, float]
+
+
+def _thresholds(given: Thresholds | None) -> list[Threshold]:
+    if isinstance(given, Mapping):
+        return [Threshold(name=name, score=score) for name, score in given.items()]
+    listed = _as_list(given)
+    return [
+        Threshold.read(str(each)) for each in (listed if isinstance(listed, list) else [listed])
+    ]
 
 
 def file_run(
     path: str | Path,
     *,
-    classes: str | Sequence[str] = PAPER_CLASSES,
+    classes: str | Sequence[str] | None = None,
+    jets: int | None = None,
     prior: str | Prior = "adaptive",
     modes: Sequence[int] | None = None,
     bins: int | None = None,
     range: Sequence[float] | None = None,
     edges: Sequence[float] | None = None,
     transform: str = "auto",
+    threshold: Thresholds | None = None,
     scores: str | Sequence[str] | None = None,
     flavors: str | Sequence[str] | None = None,
     pt: str | Sequence[str] | None = None,
@@ -164,14 +230,24 @@ def file_run(
         guide_file = EventFile(path=guide, tree=guide_tree, weight=guide_weight, **own, **cuts)
     elif guide_scores or guide_flavors or guide_weight or guide_tree:
         raise InputError(
-            "The guide's columns are named, but there is no guide. Give its file with --guide."
+            "The guide's columns are named, but there is no guide. Give its file (--guide)."
         )
-    prior = Prior(name=prior) if isinstance(prior, str) else prior
+    if eta and max_eta is None:
+        raise InputError("The eta columns are named, but not cut on. Give the cut (--max-eta).")
+    prior = prior if isinstance(prior, Prior) else Prior(name=prior)
+    prior.check_settings_are_its_own()
     return Run(
         source=EventFile(path=path, tree=tree, weight=weight, **columns, **cuts),
         classes=classes,
-        binning=Binning(bins=bins, range=range, edges=edges, transform=transform),
-        prior=prior if modes is None else prior.changed(modes=list(modes)),
+        jets=jets,
+        binning=Binning(
+            bins=bins,
+            range=range,
+            edges=edges,
+            transform=transform,
+            thresholds=_thresholds(threshold),
+        ),
+        prior=prior if modes is None else prior.changed(modes=_as_list(modes)),
         guide_file=guide_file,
         seed=seed,
     )

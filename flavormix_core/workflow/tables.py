@@ -1,38 +1,42 @@
 """A result's numbers as rows, for the terminal, the pages, the report and the bundle.
 
-No cell holds users' text: classes are letters, and all else is ours.
+No cell holds users' text, but for the names of thresholds, which are plain words.
 """
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
-from flavormix_core.analysis.efficiencies import WORKING_POINTS
+from flavormix_core.analysis.efficiencies import Efficiency
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import Forecast
-from flavormix_core.data.binning import from_logit
+from flavormix_core.analysis.verdict import UNCONSTRAINED
 from flavormix_core.workflow.result import Result
 
 Rows = list[dict[str, Any]]
+WITHOUT_PRIOR = (
+    "is the error that the events alone would give, with the curves wholly free. The further the "
+    "quoted error lies below it, the more it rests on the prior and the guides."
+)
+BOUND = (
+    "≥ marks a bound: too few jets pass for the fit to measure that efficiency, so its error is "
+    "the least that these events allow, and its intervals are Gaussian."
+)
 
 
 def span(estimate: Estimate, interval: tuple[float, float]) -> str:
     return " to ".join(f"{end:.{estimate.decimals}f}" for end in interval)
 
 
-def _split(share: float) -> str:
-    """The estimate is good to about a tenth, and cannot show that either part is nothing."""
-    tens = 10 * round(10 * share)
-    return {0: "under 5% data", 100: "over 95% data"}.get(tens, f"{tens}% / {100 - tens}%")
-
-
 def fraction_rows(result: Result) -> Rows:
     """For reading."""
-    truth, shares = result.sample.truth, result.verdict.data_shares
-    assert shares is not None
+    truth, alone = result.sample.truth, result.verdict.errors_without_prior
+    assert alone is not None
     limits = any(estimate.near_zero for estimate in result.fractions.values())
     rows = []
     for index, (name, estimate) in enumerate(result.fractions.items()):
-        row = {"Class": name, "Fraction": str(estimate)}
+        answers = [fractions[name] for _, fractions in result.islands] or [estimate]
+        row = {"Class": name, "Fraction": " or ".join(map(str, answers))}
         if truth:
             row["Truth"] = f"{truth.fractions[index]:.{max(estimate.decimals, 3)}f}"
         row["68% credible"] = span(estimate, estimate.interval68)
@@ -41,38 +45,53 @@ def fraction_rows(result: Result) -> Rows:
             row["95% upper limit"] = (
                 f"{estimate.upper_limit95:.{estimate.decimals}f}" * estimate.near_zero
             )
-        row["Events"] = str(result.counts[name])
-        row["From data / prior"] = _split(shares[index])
+        row["Events"] = " or ".join(
+            str(each.times(result.sample.patterns.events)) for each in answers
+        )
+        row["Without prior"] = (
+            f"± {alone[index]:#.2g}" if math.isfinite(alone[index]) else "unconstrained"
+        )
         rows.append(row)
     return rows
 
 
-def _threshold_cells(threshold: float, in_logit: bool) -> dict[str, str]:
-    if not in_logit:
-        return {"Threshold": f"{threshold:.3f}"}
-    probability = from_logit(threshold)
-    return {"Threshold (logit)": f"{threshold:.3f}", "As a probability": f"{probability:#.4g}"}
+def _with_bound(estimate: Estimate, efficiency: Efficiency) -> str:
+    return str(estimate).replace("± ", "± ≥") if efficiency.bound else str(estimate)
 
 
-def efficiency_rows(result: Result, thresholds: Iterable[float] = ()) -> Rows:
-    return [
-        {
-            "Working point": name,
-            **_threshold_cells(threshold, result.sample.in_logit),
-            "Flavor": efficiency.flavor,
-            "Efficiency": str(efficiency.measured),
-            "Guide": f"{efficiency.of_guide:#.3g}",
-            "Scale factor": str(efficiency.scale_factor),
+def efficiency_rows(result: Result) -> Rows:
+    rows = []
+    for each in result.efficiencies():
+        row = {
+            "Working point": each.working_point,
+            "Score from": f"{each.score:.6g}" if result.sample.in_logit else f"{each.score:.4g}",
+            "Flavor": result.sample.flavor_label(each.flavor),
+            "Efficiency": _with_bound(each.measured, each) if each.measured else "did not converge",
         }
-        for name, threshold in working_points(result, thresholds)
-        for efficiency in result.efficiencies(threshold)
-    ]
+        if each.of_guide is not None:
+            row["Guide"] = f"{each.of_guide:#.3g}"
+            if each.guide_jets is not None:
+                row["Its jets"] = f"{each.guide_jets:,}"
+            row["Scale factor"] = (
+                _with_bound(each.scale_factor, each) if each.scale_factor else "none"
+            )
+        rows.append(row)
+    return rows
 
 
-def working_points(result: Result, thresholds: Iterable[float] = ()) -> list[tuple[str, float]]:
-    """The given thresholds, or else the usual ones, named by the guide's b efficiency."""
-    return [("custom", threshold) for threshold in thresholds] or [
-        (f"{point:.0%}", result.threshold(point)) for point in WORKING_POINTS
+def efficiency_notes(result: Result) -> list[str]:
+    guide = result.sample.guide
+    notes = [BOUND] * any(each.bound for each in result.efficiencies())
+    if guide is None:
+        return [*notes, "Scale factors need your own simulation as a guide."]
+    counted = (
+        "includes the statistical error of the guide's jets that pass"
+        if guide.jets is not None
+        else "takes the guide as exact, since its jets are not counted"
+    )
+    return [
+        *notes,
+        f"A scale factor is the fitted efficiency over the guide's. Its error {counted}.",
     ]
 
 
@@ -101,7 +120,7 @@ def cut_flow_rows(cut_flow: Iterable[tuple[str, int]]) -> Rows:
 
 def forecast_rows(names: Iterable[str], forecast: Forecast) -> Rows:
     def error(sd: float) -> str:
-        return f"± {sd:#.2g}" if sd < 0.5 else "the prior decides"
+        return f"± {sd:#.2g}" if sd < UNCONSTRAINED else "unconstrained"
 
     return [
         {"Class": name, "Error, curves free": error(free), "Error, curves known": error(known)}
@@ -114,13 +133,13 @@ def forecast_rows(names: Iterable[str], forecast: Forecast) -> Rows:
 def headline(result: Result) -> str:
     """Of a converged fit."""
     diagnostics, failed = result.posterior.diagnostics, result.verdict.failed_checks
-    checks = (
-        f"{len(failed)} model check{'s' * (len(failed) > 1)} failed"
-        if failed
-        else "the model checks pass"
-    )
+    outcome = "and the model checks pass"
+    if failed:
+        outcome = f"but {len(failed)} model check{'s' * (len(failed) > 1)} failed"
+    elif not result.verdict.good:
+        outcome = "but do not quote it as it stands"
     return (
-        f"The fit converged, {'but' if failed else 'and'} {checks}. "
+        f"The fit converged, {outcome}. "
         f"{result.sample.patterns.events:,} events, {result.run.prior.name} prior, "
         f"{diagnostics.ess_bulk_min:,.0f} effective draws in {result.posterior.seconds:.1f} s"
         f"{', from the cache' if result.cached else ''}."
@@ -133,10 +152,17 @@ def as_text(rows: Rows) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
+def text_tables(result: Result) -> list[str]:
+    """Of a converged fit."""
+    parts = [as_text(rows) for rows in (fraction_rows(result), variation_rows(result)) if rows]
+    if result.quotes_efficiencies:
+        parts.append("\n".join([as_text(efficiency_rows(result)), *efficiency_notes(result)]))
+    if result.sample.dropped:
+        parts.append(as_text(cut_flow_rows(result.sample.cut_flow)))
+    return [*parts, headline(result)]
+
+
 def describe(result: Result) -> str:
     if not result.converged:
-        return result.verdict.warnings[0]
-    parts = [as_text(fraction_rows(result)), headline(result), *result.warnings]
-    if result.variations:
-        parts.append(as_text(variation_rows(result)))
-    return "\n\n".join(parts)
+        return result.doubts[0]
+    return "\n\n".join([*text_tables(result), *result.warnings])

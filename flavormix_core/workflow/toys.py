@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import asdict
+from numbers import Integral
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from flavormix_core.analysis.ensemble import Ensemble, Toy
 from flavormix_core.basics import Progress, no_progress
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
-from flavormix_core.errors import FitError, InputError, quoted
+from flavormix_core.errors import FitError, FlavormixError, InputError, OutOfTimeError, quoted
 from flavormix_core.limits import MAX_TOYS
 from flavormix_core.workflow import cache
 from flavormix_core.workflow.execute import execute
@@ -25,8 +26,8 @@ WORKER_WAIT_SECONDS = 600
 
 def toy_runs(run: Run, count: int) -> list[Run]:
     """A longer study starts with a shorter one's toys; studies with other seeds share none."""
-    if not 1 <= count <= MAX_TOYS:
-        raise InputError(f"The number of toys is {count}. Give 1 to {MAX_TOYS:,}.")
+    if not (isinstance(count, Integral) and 1 <= count <= MAX_TOYS):
+        raise InputError(f"The number of toys is {quoted(count)}. Give 1 to {MAX_TOYS:,}.")
     seeds = np.random.default_rng([run.seed, 6]).integers(2**31, size=count)
     return [run.with_seed(int(seed)) for seed in seeds]
 
@@ -54,7 +55,7 @@ def fit_toy(run: Run, use_cache: bool, effort: Effort) -> Toy:
         run.seed,
         tuple(result.fractions.values()) if result.converged else None,
         tuple(template_fit(classes, patterns, result.problem.guides)),
-        tuple(template_fit(classes, patterns, run.true_curves)),
+        tuple(template_fit(classes, patterns, result.true_curves)),
         tuple(result.verdict.failed_checks),
         None if result.converged else "did not converge",
     )
@@ -68,8 +69,10 @@ def toy_tasks(runs: list[Run], use_cache: bool = True) -> list[Task[Toy]]:
 
 
 def toy_of(job: Job[Toy]) -> Toy:
-    """Of an ended job. One that broke is a failed toy, not a missing one."""
-    return job.value or Toy(job.task.arguments[0].seed, failure=str(job.error))
+    """Of an ended job. One that the machine lost says nothing of the method, so it is no miss."""
+    if isinstance(job.error, OutOfTimeError):
+        return Toy(job.task.arguments[0].seed, failure=str(job.error))
+    return job.result()
 
 
 def ensemble_of(run: Run, toys: list[Toy]) -> Ensemble:
@@ -105,7 +108,10 @@ def _locally(runs: list[Run], use_cache: bool, progress: Progress) -> Iterator[T
 
 
 def _fit_remotely(run: Run) -> Toy:
-    return fit_toy(run, False, Effort(threads=1))
+    try:
+        return fit_toy(run, False, Effort(threads=1))
+    except OutOfTimeError as error:
+        return Toy(run.seed, failure=str(error))
 
 
 def _on_cluster(runs: list[Run], address: str, use_cache: bool) -> Iterator[Toy]:
@@ -134,10 +140,19 @@ def _on_cluster(runs: list[Run], address: str, use_cache: bool) -> Iterator[Toy]
         )
         run_of = dict(zip(futures, runs, strict=True))
         for future in distributed.as_completed(futures, loop=client.loop):  # type: ignore[no-untyped-call]
-            if future.status == "finished":
+            try:
                 toy = future.result()
-                if use_cache:
-                    cache.write(_key(run_of[future]), _packed(toy))
-                yield toy
-            else:
-                yield Toy(run_of[future].seed, failure="the cluster lost it, or its worker failed")
+            except Exception as error:  # a worker's own, or Dask's word that the task is lost
+                cause = (
+                    str(error)
+                    if isinstance(error, FlavormixError)
+                    else "The scheduler was lost, or its workers keep failing."
+                )
+                raise FitError(
+                    f"The cluster did not finish the toys. {cause} Run this again"
+                    + "; the finished toys are cached" * use_cache
+                    + "."
+                ) from error
+            if use_cache and toy.templates:
+                cache.write(_key(run_of[future]), _packed(toy))
+            yield toy

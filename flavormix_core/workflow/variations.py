@@ -1,35 +1,56 @@
-"""The same events under other priors and binnings."""
+"""The same events under other priors, classes and binnings."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.data.binning import Binning
 from flavormix_core.engine.effort import Effort
-from flavormix_core.errors import FlavormixError
+from flavormix_core.errors import FitError, InputError
 from flavormix_core.limits import MAX_BINS
-from flavormix_core.workflow.execute import execute
-from flavormix_core.workflow.result import Result, Variation
-from flavormix_core.workflow.run import Run
+from flavormix_core.model.posterior import Problem
+from flavormix_core.workflow.execute import solve
+from flavormix_core.workflow.inputs import Inputs
+from flavormix_core.workflow.result import Variation
+
+OTHER_PRIORS = ("adaptive", "gp", "dirichlet", "unimodal")
+ALL_ALLOWED = "all classes allowed"
 
 
-def varied_runs(result: Result) -> dict[str, Run]:
-    run, edges = result.run, result.sample.edges.tolist()
-    others = (
-        name for name in ("adaptive", "gp", "dirichlet", "unimodal") if name != run.prior.name
-    )
-    runs = {f"{name} prior": run.with_prior(name) for name in others}
-    if run.prior.modes:  # they count bins, so they hold for this binning alone
-        return runs
-    n_bins = len(edges) - 1
-    if run.binning.edges:
-        merged = [*edges[:-1:2], edges[-1]]
-        binnings = [run.binning.changed(edges=merged)] if len(merged) > 2 else []
-    else:
-        sizes = {max(2 * n_bins // 3, 2), min(3 * n_bins // 2, MAX_BINS)} - {n_bins}
-        binnings = [run.binning.changed(bins=size) for size in sorted(sizes)]
-    for binning in binnings:
-        runs[f"{binning.bins or len(binning.edges or ()) - 1} bins"] = run.changed(binning=binning)
-    return runs
+def varied_problems(inputs: Inputs, fitted: Problem | None = None) -> dict[str, Problem]:
+    _, problem = inputs.prepared()
+    if fitted and not np.array_equal(problem.patterns.counts, fitted.patterns.counts):
+        raise InputError("The events have changed since this fit. Fit them again, with its shifts.")
+    varied = {
+        f"{name} prior": replace(problem, prior=problem.prior.changed(name=name, modes=None))
+        for name in OTHER_PRIORS
+        if name != problem.prior.name
+    }
+    if len(every := problem.classes.completed()) > len(problem.classes):
+        varied[ALL_ALLOWED] = replace(problem, classes=every)
+    # Modes count bins, so they hold for one binning alone.
+    for binning in () if problem.prior.modes else _binnings(inputs.run.binning, problem):
+        _, rebinned = inputs.prepared(binning)
+        varied[f"{rebinned.patterns.n_bins} bins"] = rebinned
+    return varied
 
 
-def vary(label: str, run: Run, use_cache: bool, effort: Effort) -> Variation:
+def _binnings(binning: Binning, problem: Problem) -> list[Binning]:
+    if binning.edges:
+        merged = (*binning.edges[:-1:2], binning.edges[-1])
+        return [binning.changed(edges=merged)] if len(merged) > 2 else []
+    n_bins = problem.patterns.n_bins
+    sizes = {max(2 * n_bins // 3, 2), min(3 * n_bins // 2, MAX_BINS)} - {n_bins}
+    return [binning.changed(bins=size) for size in sorted(sizes)]
+
+
+def vary(label: str, problem: Problem, use_cache: bool, effort: Effort) -> Variation:
     try:
-        return Variation(label, execute(run, effort, use_cache).fractions)
-    except FlavormixError:
-        return Variation(label, None)
+        posterior, _ = solve(problem, effort, use_cache)
+    except FitError as error:
+        return Variation(label, None, str(error))
+    if not posterior.diagnostics.converged:
+        return Variation(label, None, "It did not converge.")
+    estimates = map(Estimate.of_draws, posterior.fractions.T)
+    return Variation(label, dict(zip(problem.classes.names, estimates, strict=True)))

@@ -18,9 +18,10 @@ Option = TypeVar("Option")
 SHAPES = {"gn1": "GN1-like", "beta": "Beta", "edited": "Edited by hand"}
 EDITED_POINTS = 20
 PRIOR_HELP = (
-    "**adaptive**, the default, learns how wrong the guides are, and its intervals cover. The "
-    "others are the paper's: **dirichlet** (independent bins), **gp** (smooth), **unimodal** "
-    "(no guides, slower) and **point** (one peak, fixed)."
+    "**adaptive**, the default, learns how wrong the guides are. In toys its 95% intervals hold "
+    "the truth at least 9 times in 10, if every class is listed. The others are the paper's: "
+    "**dirichlet** (independent bins), **gp** (smooth), **unimodal** (no guides, slower) and "
+    "**point** (one peak, fixed)."
 )
 # For each prior: the field, its label, its step and its line of help.
 PRIOR_SETTINGS = {
@@ -33,6 +34,12 @@ PRIOR_SETTINGS = {
         ),
         ("scale_spread", "Doubt about that error", 0.1, "The standard deviation of its logarithm."),
         ("length", "Length of a deformation", 0.05, "As a share of the score range."),
+        (
+            "mistag",
+            "Doubt about the mistag rates",
+            0.05,
+            "In their logarithm. It stays, however well the guides seem to fit.",
+        ),
     ),
     "dirichlet": (("concentration", "Concentration", 10.0, "The guide counts as this many jets."),),
     "gp": (

@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from flavormix_core.data.classes import PAPER_CLASSES
-from flavormix_core.limits import MAX_BINS
+from flavormix_core.data.columns import NONE
+from flavormix_core.limits import MAX_BINS, MAX_JETS
 from flavormix_core.model.priors import Prior
 from flavormix_core.workflow.inspection import Contents, inspect_file
 from flavormix_core.workflow.run import Run, file_run
@@ -42,8 +42,8 @@ def _columns(
 
 def file_setup(path: Path, guide: Path | None) -> Run:
     # Each upload has its own folder, so a new file starts from its own proposals.
-    form = Form(f"file {path.parent.name}", kept=True)
-    guide_form = Form(f"guide {guide and guide.parent.name}", kept=True)
+    form = Form(f"file {path.parents[1].name}", kept=True)
+    guide_form = Form(f"guide {guide and guide.parents[1].name}", kept=True)
     contents = _contents(form, "sample", path)
     guide_contents = _contents(guide_form, "guide", guide) if guide else None
     options: dict[str, Any] = {"tree": contents.tree, "guide": guide}
@@ -59,10 +59,24 @@ def file_setup(path: Path, guide: Path | None) -> Run:
         options["classes"] = form.text(
             "classes",
             "Classes",
-            contents.classes or ",".join(PAPER_CLASSES),
-            "Such as llll,blll,bbll: one letter for each jet. Flavors that no class names count "
-            "as l.",
+            "",
+            "Such as llll,blll,bbll, with one letter for each jet; or all. Flavors that no class "
+            "names count as l. List every class that can be there: no check can find a missing "
+            "one.",
+            placeholder="the guide's" if guide else "such as llll,blll,bbll",
         )
+        options["threshold"] = (
+            form.text(
+                "thresholds",
+                "Working points",
+                "",
+                "Scores on the file's own scale, with commas between them. Each may have a name.",
+                placeholder="such as medium=0.277",
+            )
+            .replace(";", ",")
+            .split(",")
+        )
+        options["threshold"] = [each for each in options["threshold"] if each.strip()]
         name = controls.prior_name(form, Prior())
         with st.expander("Cuts and other columns", expanded=contents.per_jet):
             options["min_pt"] = st.number_input(
@@ -83,6 +97,16 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 help="Taggers need tracks: 2.4 or 2.5 is usual.",
                 **form.identity("max_eta"),
             )
+            options["jets"] = st.number_input(
+                "Jets per event",
+                1,
+                MAX_JETS,
+                None,
+                placeholder="from the classes",
+                help="The leading ones are kept. Needed only if the classes are all, or the "
+                "guide's.",
+                **form.identity("jets"),
+            )
             options["flavors"] = _columns(
                 form,
                 "flavors",
@@ -90,7 +114,7 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 contents,
                 contents.flavors,
                 "Used only to score the result, never to fit.",
-            )
+            ) or [NONE] * bool(contents.flavors)
             for quantity in ("pt", "eta"):
                 options[quantity] = _columns(
                     form,
@@ -112,9 +136,9 @@ def file_setup(path: Path, guide: Path | None) -> Run:
                 )
                 options["guide_weight"] = st.selectbox(
                     "Its event weight",
-                    guide_contents.names,
+                    [NONE, *guide_contents.names],
                     None,
-                    placeholder="none",
+                    placeholder="found by its name",
                     help="Only a guide may be weighted.",
                     **guide_form.identity("weight"),
                 )

@@ -7,8 +7,7 @@ import streamlit as st
 
 from flavormix_core.engine import programs
 from flavormix_core.figures import checks, curves, fractions, roc
-from flavormix_core.model.convergence import rhat_and_ess
-from flavormix_core.model.posterior import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS
+from flavormix_core.model.convergence import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS, rhat_and_ess
 from flavormix_core.workflow import tables
 from flavormix_core.workflow.bundle import event_suffix, event_table
 from flavormix_core.workflow.result import Result
@@ -23,12 +22,11 @@ def answer(result: Result) -> None:
         st.error(literal(result.warnings[0]))
         diagnostics(result)
         st.stop()
-    failures = len(result.verdict.failed_checks)
     with st.container():
         table(tables.fraction_rows(result))
-        verdict = " ".join([tables.headline(result), *result.warnings[:failures]])
-        (st.warning if failures else st.success)(verdict)
-        if notes := result.warnings[failures:]:
+        verdict = literal(" ".join([tables.headline(result), *result.doubts]))
+        (st.success if result.verdict.good else st.warning)(verdict)
+        if notes := result.notes:
             st.info(
                 "\n".join(f"- {literal(note)}" for note in notes)
                 if len(notes) > 1
@@ -82,18 +80,15 @@ def overview(result: Result, on_click: Callable[[list[float]], None] | None = No
     with roc_cell:
         chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
     with notes_cell:
-        st.caption(
-            "*From data / prior* splits each fraction's variance. The first part is statistical, "
-            "and shrinks with more events. The second is what the events leave open about the "
-            "curves, so the prior sets it."
-        )
+        st.caption(f"*Without prior* {tables.WITHOUT_PRIOR}")
 
 
 def prior_and_posterior(result: Result) -> None:
     with st.container(horizontal=True):
         single = st.toggle("Single draws instead of bands")
         jets = bool(result.sample.truth) and st.toggle("Sampled jets", True)
-    top = curves.shared_top(result.prior_curves, result.posterior.thinned(400)[1])
+    scale = curves.per_even_bin(result.sample)
+    top = curves.shared_top(scale * result.prior_curves, scale * result.posterior.thinned(400)[1])
     left, right = st.columns(2)
     with left:
         figure = curves.curves_figure(
@@ -153,8 +148,8 @@ def diagnostics(result: Result) -> None:
                 "Wanted": f"at most {MAX_RHAT}",
             },
             {
-                "Diagnostic": "Smallest bulk ESS",
-                "Found": f"{found.ess_bulk_min:,.0f}",
+                "Diagnostic": "Smallest ESS, of bulk and tails",
+                "Found": f"{found.ess_min:,.0f}",
                 "Wanted": f"at least {MIN_ESS}",
             },
             {
@@ -165,7 +160,10 @@ def diagnostics(result: Result) -> None:
             {"Diagnostic": "Rounds of sampling", "Found": found.rounds, "Wanted": ""},
         ]
     )
-    st.caption("Over every fraction, and every bin that holds at least 1% of its curve.")
+    st.caption(
+        "Over every fraction and quoted efficiency, and every bin that holds at least 1% of its "
+        "curve."
+    )
     names = result.run.classes
     index = names.index(st.selectbox("Trace of", names, result.problem.classes.signal, width=200))
     rhat, ess = (float(each[index]) for each in rhat_and_ess(chains))

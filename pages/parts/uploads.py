@@ -30,8 +30,10 @@ def _store(slot: str) -> None:
         folder = tempfile.TemporaryDirectory(dir=services().uploads)
         path = Path(
             folder.name,
+            slot,  # in the repeat command, this tells a guide from a sample of the same name
             re.sub(r"[/\\\x00]|^\.", "_", file.name).encode()[-200:].decode(errors="ignore"),
         )
+        path.parent.mkdir()
         path.write_bytes(file.getbuffer())
         st.session_state[f"upload:{slot}"] = _Stored(folder, path)
     except OSError:

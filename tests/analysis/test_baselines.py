@@ -4,7 +4,7 @@ from iminuit import Minuit
 
 import flavormix_core as fm
 from flavormix_core.analysis.baselines import cut_and_count, template_fit
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 from tests.support.oracles import event_probability
 
 

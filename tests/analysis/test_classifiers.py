@@ -11,6 +11,7 @@ from flavormix_core.analysis.roc import roc
 from flavormix_core.data.patterns import all_patterns
 from flavormix_core.model.likelihood import class_likelihoods
 from flavormix_core.model.posterior import Posterior
+from flavormix_core.workflow.inputs import prepare
 from tests.support.oracles import event_probability, pairwise_auc
 
 RUN, FRACTIONS = fm.Run(), np.array([0.3, 0.6, 0.1])
@@ -33,7 +34,7 @@ def test_exact_aucs():
     optimal = class_probabilities(
         RUN.class_list, FRACTIONS[None], RUN.true_curves[None], patterns.bins
     )[2]
-    scores = (optimal, patterns.bins.sum(axis=0), cut_scores(patterns.bins))
+    scores = (optimal, patterns.bins.sum(axis=0), cut_scores(RUN.class_list, patterns.bins))
     aucs = [roc(score, weights[2], weights[:2].sum(axis=0)).auc for score in scores]
     assert aucs == pytest.approx([0.922, 0.911, 0.835], abs=0.0006)
 
@@ -43,6 +44,20 @@ def test_with_the_truth_known_estimated_aucs_are_the_exact_ones(result):
     estimated = roc_curves(replace(result.problem, guides=RUN.true_curves), certain, None).estimated
     assert estimated["Bayesian"].auc == pytest.approx(0.922, abs=0.01)
     assert estimated["Cut"].auc == pytest.approx(0.835, abs=0.0006)
+
+
+def test_the_cut_for_two_b_jets_is_on_the_second_highest():
+    run = fm.Run(source=fm.Simulation(events=3000), classes="llll,blll,bbll", guide_error=0)
+    sample, problem = prepare(run)
+    certain = Posterior(FRACTIONS[None, None], run.true_curves[None, None], None, 0)
+    rocs = roc_curves(problem, certain, sample.truth)
+    events = run.simulation.table(run.class_list)
+    second = np.digitize(np.sort(events.filter(like="score"), axis=1)[:, -2], sample.edges)
+    is_signal = (events.filter(like="flavor") == "b").sum(axis=1) == 2
+    expected = pairwise_auc(second[is_signal], second[~is_signal])
+    assert rocs.true["Cut"].auc == pytest.approx(expected)
+    assert rocs.estimated["Cut"].auc == pytest.approx(expected, abs=0.02)
+    assert expected > 0.88
 
 
 def test_event_probabilities_average_each_draws_own(result):

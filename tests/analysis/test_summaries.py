@@ -44,28 +44,3 @@ def test_a_failed_toy_counts_as_a_miss():
         0.5,
     )
     assert (found["bias"], found["rmse"]) == pytest.approx((-0.05, np.sqrt(0.1125 / 3)))
-
-
-def test_efficiencies_sum_the_curves_above_the_threshold(result):
-    _, b = result.efficiencies(result.sample.edges[10])
-    above, guide = (
-        result.posterior.curves[:, 1, 10:].sum(axis=1),
-        result.problem.guides[1, 10:].sum(),
-    )
-    assert (b.measured.mean, b.scale_factor.sd) == pytest.approx(
-        (above.mean(), above.std(ddof=1) / guide)
-    )
-    assert result.efficiencies(result.threshold(0.77))[1].of_guide == pytest.approx(0.77)
-
-
-def test_no_efficiency_is_more_precise_than_labelled_jets_would_make_it():
-    source = fm.Simulation(events=1000, fractions=(0.5, 0.3, 0.2))
-    run = fm.Run(source=source, classes="ll,cc,bb", guide_error=0)
-    result = fm.execute(run)
-    jets = 2 * 1000 * np.array([each.mean for each in result.fractions.values()])
-    for first_bin in (10, 14, 20):
-        found = result.efficiencies(result.sample.edges[first_bin])
-        means, sds = np.array([(each.measured.mean, each.measured.sd) for each in found]).T
-        assert (sds > 0.999 * np.sqrt(means * (1 - means) / jets)).all()
-        assert (np.abs(means - run.true_curves[:, first_bin:].sum(axis=1)) < 3 * sds).all()
-    assert result.efficiencies(result.sample.edges[0])[0].measured.mean == pytest.approx(1)

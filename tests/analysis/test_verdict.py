@@ -1,8 +1,10 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import flavormix_core as fm
+from flavormix_core.analysis.islands import find_islands
 from flavormix_core.workflow.report import report_html
 
 
@@ -32,18 +34,49 @@ def test_an_unknown_class_that_the_curves_absorb_shows_as_a_strayed_curve(result
     assert result.warnings == []
 
 
-def test_the_datas_share_is_high_with_known_curves_and_low_with_one_jet():
-    known = fm.execute(fm.Run(guide_error=0, prior=fm.Prior(name="gp", gp_variance=1e-4)))
-    one_jet = fm.execute(
-        fm.Run(
-            source=fm.Simulation(events=5000, fractions=(0.8, 0.2)),
-            classes="c,b",
-            prior=fm.Prior(name="gp"),
-        )
-    )
-    assert known.verdict.data_shares.min() > 0.8
-    assert one_jet.verdict.data_shares.max() < 0.3
+def test_the_error_without_a_prior_is_stable_and_names_what_the_prior_sets(result):
+    other = fm.execute(result.run.changed(seed=2)).verdict.errors_without_prior
+    assert result.verdict.errors_without_prior == pytest.approx(other, rel=0.1)
+    assert result.verdict.set_by_prior == ()
+    flat = fm.execute(fm.Run(classes="llll,blll,bbll", guide_error=0))
+    assert flat.to_json()["error_without_prior"] == dict.fromkeys(flat.run.classes)
+    assert "set the precision of every fraction" in flat.notes[0]
+    assert str(flat).count("unconstrained") == 3
+
+
+def test_one_jet_leaves_a_direction_for_each_bin():
+    source = fm.Simulation(events=5000, fractions=(0.8, 0.2))
+    one_jet = fm.execute(fm.Run(source=source, classes="c,b", prior=fm.Prior(name="gp")))
+    assert one_jet.verdict.set_by_prior == ("c", "b")
     assert "24 directions" in one_jet.warnings[0]
+
+
+def test_a_rare_class_is_not_taken_for_the_priors_work():
+    source = fm.Simulation(events=2000, fractions=(0.33, 0.66, 0.01))
+    assert fm.execute(fm.Run(source=source, guide_error=0)).verdict.set_by_prior == ()
+
+
+def test_events_in_no_listed_class_are_counted_and_spoil_the_verdict():
+    result = broken(unknown_class="cbbb", unknown_fraction=0.2)
+    assert result.to_json()["unlisted"]["truth"] == pytest.approx(0.2, abs=0.03)
+    assert not result.verdict.good
+    assert "lie in no listed class" in result.doubts[-1]
+    assert "checks pass" not in str(result)
+
+
+def test_two_islands_are_told_apart_from_a_long_tail(result):
+    rng, shape = np.random.default_rng(0), result.posterior.fraction_chains.shape[:2]
+    second = rng.random((*shape, 1)) < 0.1
+    two = np.where(second, rng.dirichlet((2, 3, 20), shape), rng.dirichlet((15, 30, 5), shape))
+    split = replace(result, posterior=replace(result.posterior, fraction_chains=two))
+    (_, first), (weight, other) = split.islands
+    assert (first["bbbb"].mean, other["bbbb"].mean, weight) == pytest.approx(
+        (0.1, 0.8, 0.1), abs=0.03
+    )
+    assert not split.verdict.good
+    assert f"{first['bbbb']} or {other['bbbb']}" in str(split)
+    for alpha in ((1, 1, 1), (0.5, 5, 30), (15, 30, 5)):
+        assert find_islands(rng.dirichlet(alpha, 2000)) is None
 
 
 def test_an_unconverged_fit_gives_no_numbers(result):
@@ -64,4 +97,4 @@ def test_an_unconverged_fit_gives_no_numbers(result):
 
 def test_a_fit_on_the_blind_line_says_that_it_leans_on_the_prior():
     on_the_line = fm.Run(source=fm.Simulation(fractions=(0.2, 0.5, 0.3)))
-    assert "blind line" in fm.execute(on_the_line).warnings[0]
+    assert "blind line" in fm.execute(on_the_line).notes[0]

@@ -32,6 +32,13 @@ ROOT = Path(__file__).parents[2]
         ("fit {events} --out {events}", "is an input"),
         ("fit {constant} --classes c,b", "is constant"),
         ("fit {out}", "cannot be opened"),
+        ("fit {events} --prior gp --set concentration=50", "gp prior has no setting"),
+        ("fit {events} --forecast --out run.zip", "no fit to save"),
+        ("fit {events} --tree Events", "not a ROOT file"),
+        ("fit {events} --threshold 40", "outside the binned scores"),
+        ("fit {events} --threshold ==1+1=2", "threshold's name"),
+        ("fit {events} --out {out}", "End it in .zip"),
+        ("simulate --out {constant}", "is not a table of simulated events"),
     ],
 )
 def test_bad_input_exits_with_2_and_one_line(tmp_path, events_csv, arguments, message):

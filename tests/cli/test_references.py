@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import uproot
 
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 from flavormix_core.workflow.run import file_run
 from tests.support.processes import flavormix, flavormix_json
 

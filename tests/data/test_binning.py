@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import flavormix_core as fm
-from flavormix_core.data.binning import Axis, Binning
+from flavormix_core.data.axis import Axis
+from flavormix_core.data.binning import Binning, bin_events
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.events import Jets
 
@@ -75,7 +76,7 @@ def test_too_many_patterns_are_refused():
     scores = np.random.default_rng(1).random((6, 600_000))
     jets = Jets(scores, None, np.arange(600_000), (("all", 600_000),))
     with pytest.raises(fm.InputError, match="fewer than 100 bins"):
-        Axis(np.linspace(0, 1, 101)).bin(jets, Classes(("cccccc", "bbbbbb")))
+        bin_events(Axis(np.linspace(0, 1, 101)), jets, Classes(("cccccc", "bbbbbb")))
 
 
 @pytest.mark.parametrize("marker", [-99.9, -9.99, -1.5, 999])

@@ -35,7 +35,9 @@ def test_the_copula_has_the_correlation_asked_for():
 
 def test_the_papers_guide_is_a_beta_density_at_the_bin_centres():
     density = stats.beta.pdf((np.arange(24) + 0.5) / 24, 4.5, 2.25)
-    assert PAPER_GUIDES["b"].as_guide("b", 24) == pytest.approx(density / density.sum())
+    assert PAPER_GUIDES["b"].as_guide("b", np.linspace(-7, 12, 25)) == pytest.approx(
+        density / density.sum()
+    )
 
 
 def test_shift_and_width_move_the_mean_and_the_spread():

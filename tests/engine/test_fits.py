@@ -9,7 +9,7 @@ from flavormix_core.data.curves import mean_position
 from flavormix_core.data.patterns import Patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
 from flavormix_core.engine.processes import cpu_quota
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_threads(result):

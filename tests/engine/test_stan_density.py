@@ -8,11 +8,12 @@ from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.engine import programs
 from flavormix_core.engine.nuts import stan_model
-from flavormix_core.model.laplace import approximate
+from flavormix_core.model.laplace import search
 from flavormix_core.model.mixture import Mixture
 from tests.support.oracles import all_classes, event_probability
 
 BINS = 7
+ADAPTIVE = fm.Prior(floor=0.02, leak=0.05)
 
 
 def compare(names, prior, seed):
@@ -21,7 +22,7 @@ def compare(names, prior, seed):
     events = rng.integers(BINS, size=(classes.jets, 12))
     guides = rng.dirichlet(np.full(BINS, 5), len(classes.flavors))
     mixture = Mixture(classes, count_patterns(events, BINS)[0], prior.build(guides))
-    mixture, gaussian, _ = approximate(mixture, np.full(len(classes), 1 / len(classes)))
+    mixture, gaussian, _ = search(mixture, np.full(len(classes), 1 / len(classes))).approximation()
     point = gaussian.mean + 0.3 * rng.normal(size=len(gaussian.mean))
 
     def enumerated(at):
@@ -43,12 +44,12 @@ def compare(names, prior, seed):
 @pytest.mark.parametrize("flavors", ["cb", "lcb"])
 @pytest.mark.parametrize("jets", range(1, 7))
 def test_every_class_of_each_size(jets, flavors):
-    compare(all_classes(flavors, jets), fm.Prior(), jets)
+    compare(all_classes(flavors, jets), ADAPTIVE, jets)
 
 
 @pytest.mark.parametrize("names", [("llll", "blll", "bbll"), ("bbb", "lcb"), ("cc", "bb")])
 def test_sparse_class_lists(names):
-    compare(names, fm.Prior(), 0)
+    compare(names, ADAPTIVE, 0)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,7 @@ import pytest
 from arviz_stats.base import array_stats
 from scipy.signal import lfilter
 
-from flavormix_core.model.convergence import rhat_and_ess
-from flavormix_core.model.posterior import Diagnostics
+from flavormix_core.model.convergence import Diagnostics, rhat_and_ess, tail_ess
 
 
 @pytest.mark.parametrize("memory", [-0.3, 0.0, 0.5, 0.9])
@@ -29,3 +28,10 @@ def test_a_constant_column_is_not_a_pass():
 )
 def test_the_criteria(rhat, ess, divergences, converged):
     assert Diagnostics(rhat, ess, divergences, 2000).converged == converged
+
+
+def test_the_tails_effective_size_matches_arviz():
+    noise = np.random.default_rng(1).standard_normal((4, 600, 3))
+    chains = lfilter([1], [1, -0.6], noise, axis=1)
+    expected = array_stats.ess(chains, chain_axis=0, draw_axis=1, method="tail", prob=0.05)
+    assert tail_ess(chains) == pytest.approx(expected, rel=0.03)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import flavormix_core as fm
-from flavormix_core.model.laplace import approximate
+from flavormix_core.model.laplace import search
 from flavormix_core.model.mixture import Mixture
-from flavormix_core.workflow.execute import prepare
+from flavormix_core.workflow.inputs import prepare
 
 
 @pytest.mark.parametrize("classes", ["c,b", "b,l,c", "cc,bb"])
@@ -12,8 +12,8 @@ def test_the_jacobian_is_the_determinant_of_the_map(classes):
     count = classes.count(",") + 1
     source = fm.Simulation(events=20_000, fractions=[1 / count] * count)
     _, problem = prepare(fm.Run(source=source, classes=classes, binning=fm.Binning(bins=8)))
-    start = Mixture(problem.classes, problem.patterns, problem.prior.build(problem.guides))
-    adapted, gaussian, _ = approximate(start, source.true_fractions)
+    start = Mixture(problem.classes, problem.patterns, problem.curve_prior)
+    adapted, gaussian, _ = search(start, source.true_fractions).approximation()
     plain = Mixture(adapted.classes, adapted.patterns, adapted.prior)
     size = len(gaussian.mean)
     for point in gaussian.mean + 0.4 * np.random.default_rng(0).normal(size=(3, size)):

@@ -7,7 +7,7 @@ from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import mean_position
 from flavormix_core.model.labels import Labels
 
-GUIDES = fm.Run().drawn_guides(24)
+GUIDES = fm.Run().drawn_guides(fm.Run().simulation_axis)
 
 
 def draws(count=4000, **settings):

@@ -5,7 +5,9 @@ from scipy import optimize, stats
 
 import flavormix_core as fm
 from flavormix_core.analysis.tagging import label_free_choice, scan
+from flavormix_core.cli.main import main
 from flavormix_core.data.multiplicities import SHIPPED_JETS
+from flavormix_core.model import convergence
 from flavormix_core.workflow.quark_gluon import scan_smearing
 
 
@@ -111,3 +113,30 @@ def test_the_label_free_choice_tags_well():
 
 def test_the_tagger_survives_smearing():
     assert min(t.tagger.auc for t in scan_smearing(fm.ShippedJets(), 1, None)) > 0.75
+
+
+@pytest.mark.parametrize("name", ["count", "Entries", "weight"])
+def test_a_histogram_gives_the_jets_that_it_counts(shipped, tmp_path, name):
+    jets = shipped.counts.jets
+    pd.DataFrame({"n_sd": range(len(jets)), name: jets}).to_csv(tmp_path / "jets.csv")
+    assert fm.CountFile(path=str(tmp_path / "jets.csv")).load().jets.tolist() == jets.tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("n_sd;count\n0;97\n1;1.068\n2;855\n", r"line 3.*'1\.068' is ambiguous"),
+        ("n_sd,seen\n" + "".join(f"{n},50\n" for n in range(12)), "as in a histogram"),
+        ("n_sd\n" + "1\n2\n5\n" * 20 + "99\n", "line 62.*n_sd is 99"),
+    ],
+)
+def test_tables_that_would_be_misread_are_refused(tmp_path, text, message):
+    (tmp_path / "jets.csv").write_text(text)
+    with pytest.raises(fm.InputError, match=message):
+        fm.quark_gluon(tmp_path / "jets.csv")
+
+
+def test_an_unconverged_fit_exits_with_1(monkeypatch, capsys):
+    monkeypatch.setattr(convergence, "MIN_ESS", 10**9)
+    assert main(["quark-gluon"]) == 1
+    assert "Unusable" in capsys.readouterr().out

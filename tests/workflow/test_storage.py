@@ -28,6 +28,7 @@ def test_a_bundle_opens_with_identical_numbers_and_holds_no_pickle(events_csv, t
         "gp prior",
         "dirichlet prior",
         "unimodal prior",
+        "all classes allowed",
         "6 bins",
         "13 bins",
     ]

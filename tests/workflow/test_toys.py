@@ -47,37 +47,59 @@ def test_toys_that_fail_are_counted(monkeypatch):
     assert "time limit" in summary["failures"][0]["reason"]
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(local, tmp_path):
+@contextlib.contextmanager
+def study_on_a_cluster(folder):
+    """The study, the scheduler and the workers, once both are fitting."""
     port = free_port()
     address, settings = (
         f"tcp://127.0.0.1:{port}",
-        environment(FLAVORMIX_CACHE=tmp_path, TMPDIR=tmp_path),
+        environment(FLAVORMIX_CACHE=folder, TMPDIR=folder),
     )
     quiet = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     with contextlib.ExitStack() as stack:
 
-        def start(*command):
+        def start(*command, stderr=subprocess.DEVNULL):
             process = stack.enter_context(
-                subprocess.Popen(
-                    command, env=settings, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-                )
+                subprocess.Popen(command, env=settings, stdout=subprocess.PIPE, stderr=stderr)
             )
             stack.callback(process.kill)
             return process
 
-        start(DASK, "scheduler", "--port", str(port), *quiet)
+        scheduler = start(DASK, "scheduler", "--port", str(port), *quiet)
         workers = [
             start(DASK, "worker", address, "--nthreads", "1", "--no-nanny", *quiet)
             for _ in range(2)
         ]
-        study = start(FLAVORMIX, *STUDY, "--count", "16", "--scheduler", address, "--json")
+        study = start(
+            FLAVORMIX,
+            *STUDY,
+            "--count",
+            "16",
+            "--scheduler",
+            address,
+            "--json",
+            stderr=subprocess.PIPE,
+        )
         eventually(
             lambda: (
-                (tmp_path / "results").exists()
+                (folder / "results").exists()
                 and all(descendants(w.pid, "mixture") for w in workers)
             ),
             90,
         )
+        yield study, scheduler, workers
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_local_numbers(local, tmp_path):
+    with study_on_a_cluster(tmp_path) as (study, _, workers):
         workers[0].kill()
         assert study.poll() is None
         assert json.loads(study.communicate(timeout=120)[0]) == local
+
+
+def test_a_lost_scheduler_gives_an_error_and_no_table(tmp_path):
+    with study_on_a_cluster(tmp_path) as (study, scheduler, _):
+        scheduler.kill()
+        table, message = study.communicate(timeout=120)
+    assert (study.returncode, table) == (1, b"")
+    assert b"scheduler was lost" in message

@@ -14,15 +14,20 @@ def _signature(path: Path) -> bytes:
         check_size(path)
         with path.open("rb") as file:
             return b"" if path.suffix.lower() in TEXT_SUFFIXES else file.read(4)
-    except OSError as error:
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", "no file has such a name")
         raise InputError(
-            f"{quoted(path.name)} cannot be opened: {error.strerror}. Check the path."
+            f"{quoted(path.name)} cannot be opened: {reason}. Check the path."
         ) from error
 
 
 def open_table(path: Path, tree: str | None = None, expected: Sequence[str] = ()) -> Table:
     """`expected` column names help to find the header of a text table."""
     signature = _signature(path)
+    if tree and signature != b"root":
+        raise InputError(f"{quoted(path.name)} is not a ROOT file, so it has no tree. Name none.")
     with reading(path):
         if signature == b"PAR1":
             from flavormix_core.data.readers.parquet import ParquetTable

@@ -1,6 +1,7 @@
 """What every file format offers."""
 
 import contextlib
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_FILE_BYTES, MAX_FILE_EVENTS
 
 CHUNK_EVENTS = 1_000_000
+PROBED_EVENTS = 100
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,12 @@ class Table(ABC):
                 f"{self.title} has no events. Give a table with one event in each row."
             )
 
+    def first_lengths(self, name: str) -> Ints | None:
+        """The jets in the first events, if this is a per-jet branch of numbers."""
+        with contextlib.suppress(InputError):
+            return next(self.chunks([name], size=PROBED_EVENTS)).columns[name].lengths
+        return None
+
     def _check_events(self, events: int) -> None:
         if events > MAX_FILE_EVENTS:
             raise InputError(
@@ -70,11 +78,17 @@ class Table(ABC):
                 "it."
             )
 
+    @functools.cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault(plain(name), []).append(name)
+        return names
+
     def find(self, wanted: str) -> str | None:
         """The column of that name, whatever its letter case."""
-        matches = [name for name in self.names if name == wanted] or [
-            name for name in self.names if plain(name) == plain(wanted)
-        ]
+        alike = self._by_plain_name.get(plain(wanted), [])
+        matches = [name for name in alike if name == wanted] or alike
         if len(matches) > 1:
             raise InputError(f"{self.title} has two columns named {quoted(wanted)}. Rename one.")
         return matches[0] if matches else None

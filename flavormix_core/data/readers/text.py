@@ -1,5 +1,6 @@
 """CSV and TSV tables, as spreadsheets and people save them."""
 
+import contextlib
 import csv
 import itertools
 import re
@@ -23,7 +24,7 @@ from flavormix_core.limits import MAX_TEXT_BYTES
 HEAD_LINES = 60
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 NO_VALUE = r"(?i)^(|#?n/?a|null|none)$"
-THOUSANDS = r"^-?[1-9]\d{0,2},\d{3}$"
+THOUSANDS = r"^-?[1-9]\d{0,2}([.,]\d{3})+$"
 USUAL_NAMES = ("score_1", "score", "n_sd", "low")
 
 
@@ -72,6 +73,9 @@ class TextTable(Table):
                 "on its first line."
             )
         return max(reversed(above), key=lambda index: sum(map(bool, rows[index])))
+
+    def first_lengths(self, name: str) -> None:
+        return None
 
     def place(self, row: int) -> str:
         with self.path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -149,29 +153,42 @@ class TextTable(Table):
                 raise
 
     def _numbers(self, name: str, cells: Any, first: int) -> Floats:
-        try:
+        def refuse(suspects: Any, problem: str) -> None:
+            if (row := pc.index(suspects, True).as_py()) >= 0:
+                raise InputError(
+                    f"{self.title}, {self.place(first + row)}, column {quoted(name)}: "
+                    f"{quoted(cells[row])} {problem}"
+                )
+
+        ambiguous = "is ambiguous. Use one decimal mark, and no thousands separator."
+        # Between commas a point is always a decimal mark, and these searches would double the time.
+        if self._delimiter != "," and _has_thousands(cells):
+            refuse(pc.match_substring_regex(cells, THOUSANDS), ambiguous)
+        with contextlib.suppress(pa.ArrowInvalid):
             return _as_numpy(cells.cast(pa.float64()))
-        except pa.ArrowInvalid:
-            pass
-        commas = cells.filter(pc.match_substring(cells, ","))
-        grouped = (
-            self._delimiter != ";" and pc.all(pc.match_substring_regex(commas, THOUSANDS)).as_py()
-        )
-        if len(commas) and (grouped or pc.any(pc.match_substring(cells, ".")).as_py()):
-            row = pc.index(cells, commas[0]).as_py()
-            raise InputError(
-                f"{self.title}, {self.place(first + row)}, column {quoted(name)}: the comma in "
-                f"{quoted(commas[0])} is ambiguous. Use one decimal mark, and no thousands "
-                "separator."
-            )
         spelled = pc.replace_substring(pc.replace_substring(cells, ",", "."), "\N{MINUS SIGN}", "-")
         spelled = pc.replace_substring_regex(spelled, NO_VALUE, "nan")
-        if (row := pc.index(pc.match_substring_regex(spelled, NUMBER), False).as_py()) >= 0:
-            raise InputError(
-                f"{self.title}, {self.place(first + row)}, column {quoted(name)}: "
-                f"{quoted(cells[row])} is not a number. Correct it, or remove that line."
-            )
+        unreadable = pc.invert(pc.match_substring_regex(spelled, NUMBER))
+        refuse(unreadable, "is not a number. Correct it, or remove that line.")
+        commas, points = (pc.match_substring(cells, mark) for mark in ",.")
+        if self._delimiter != ";" and _all_match(cells.filter(commas), THOUSANDS):
+            refuse(commas, ambiguous)
+        refuse(min(commas, points, key=lambda marked: marked.true_count), ambiguous)
         return _as_numpy(spelled.cast(pa.float64()))
+
+
+def _all_match(cells: Any, pattern: str) -> bool:
+    return pc.match_substring_regex(cells, pattern).false_count == 0
+
+
+def _has_thousands(cells: Any) -> bool:
+    """Whole numbers beside such as 1.068 or 1,068, and no number that is surely a fraction."""
+    whole_or_grouped = rf"^-?\d*$|{THOUSANDS}"
+    return (
+        _all_match(cells[:100], whole_or_grouped)
+        and _all_match(cells, whole_or_grouped)
+        and pc.match_substring_regex(cells, r"^-?[1-9]\d*$").true_count > 0
+    )
 
 
 def _labels(cells: Any) -> NDArray[np.str_]:
