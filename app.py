@@ -16,6 +16,7 @@ def main() -> None:
         st.Page(learn.show, title="Learn", url_path="learn"),
         # The default page has no path of its own.
         st.Page(explore.show, title="Explore", url_path="explore", visibility="hidden"),
+        st.Page(explore.show_toy, title="Explore a toy", url_path="toy", visibility="hidden"),
     ]
     with frame(pages):
         st.navigation(pages, position="top").run()

@@ -1,6 +1,6 @@
 """Types that every layer shares."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -20,6 +20,41 @@ def no_progress(stage: str, share: float) -> None:
     pass
 
 
+# By the start of pydantic's name for a fault. The braces take the bound that it broke.
+REMEDIES = {
+    "greater_than_equal": "Give {ge} or more",
+    "greater_than": "Give more than {gt}",
+    "less_than_equal": "Give {le} or less",
+    "less_than": "Give less than {lt}",
+    "too_short": "Give {min_length} or more values",
+    "too_long": "Give {max_length} values at most",
+    "missing": "Give it in full",
+    "literal": "Choose {expected}",
+    "int": "Give a whole number",
+    "float": "Give a number",
+    "finite": "Give a finite number",
+    "bool": "Give true or false",
+    "string": "Give text",
+    "tuple": "Give a list",
+    "dict": "Give a dict",
+    "model_type": "Give a {class_name}",
+}
+
+
+def _in_plain_words(fault: Mapping[str, Any], settings: type[BaseModel]) -> str:
+    details, name = fault.get("ctx", {}), next(iter(fault["loc"]), "")
+    if cause := details.get("error"):
+        return str(cause)
+    if fault["type"] == "extra_forbidden":
+        return (
+            f"There is no setting {quoted(name)}. Choose from {', '.join(settings.model_fields)}."
+        )
+    remedy = next((r for kind, r in REMEDIES.items() if fault["type"].startswith(kind)), None)
+    bounds = {k: f"{v:g}" if isinstance(v, float) else v for k, v in details.items()}
+    advice = remedy.format(**bounds) if remedy else "Give a value of the kind that the manual shows"
+    return f"The setting {name} is {quoted(fault['input'])}. {advice}."
+
+
 class Settings(BaseModel):
     """A frozen, serialisable value that is checked when made, with one readable error."""
 
@@ -29,18 +64,7 @@ class Settings(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            first = error.errors()[0]
-            if cause := first.get("ctx", {}).get("error"):
-                raise InputError(str(cause)) from None
-            name = ".".join(
-                part
-                for part in first["loc"]
-                if isinstance(part, str) and part in type(self).model_fields
-            )
-            remedy = first["msg"].replace("Input should", "it should")
-            raise InputError(
-                f"{name or 'A setting'} is {quoted(first['input'])}: {remedy}."
-            ) from None
+            raise InputError(_in_plain_words(error.errors()[0], type(self))) from None
 
     def changed(self, **changes: Any) -> Self:
         return type(self)(**{**dict(self), **changes})

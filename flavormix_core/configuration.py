@@ -15,6 +15,9 @@ class Configuration(Settings):
     job_memory_mb: int = Field(default=4000, ge=1)
     results_memory_mb: int = Field(default=200, ge=0)  # finished jobs kept by the server
     cache_mb: int = Field(default=1000, ge=0)
+    # An absent visitor's uploads wait this long for a lost connection to come back. Streamlit
+    # forgets a session after 120 s, without closing it.
+    away_seconds: float = Field(default=90, gt=0, le=110)
     upload_mb: int = Field(default=500, ge=1)
 
 

@@ -10,9 +10,11 @@ from flavormix_core.workflow import comparison
 from flavormix_core.workflow.jobs import Job
 from flavormix_core.workflow.result import Result
 from flavormix_core.workflow.run import Run
+from pages.parts.address import address
+from pages.parts.forms import view
 from pages.parts.frame import chart, heading, literal, table, tabs
 from pages.parts.setup import simulated_setup
-from pages.parts.waiting import fit_task, follow
+from pages.parts.waiting import fit_task, follow, retry
 
 SUMMARIES = (
     (
@@ -48,15 +50,17 @@ def report_failures(jobs: list[Job[Result]]) -> None:
 def methods(run: Run) -> None:
     status, board, drawings = st.container(), st.empty(), iter(range(10**6))
     signal = run.class_list.signal
-    name, truth = run.classes[signal], run.simulation.true_fractions[signal]
+    name, truth = run.classes[signal], run.true_fractions[signal]
 
     def draw(jobs: list[Job[Result]]) -> None:
         if not (results := usable(jobs)):
             return
         estimates, drawing = comparison.signal_estimates(results), next(drawings)
         with board.container():
-            table(comparison.method_rows(estimates, truth, name))
-            st.info(comparison.template_verdict(estimates, truth))
+            table(comparison.method_rows(results, estimates, truth, name))
+            if doubts := next((result.doubts for result in results if result.doubts), None):
+                st.warning(literal(" ".join(doubts)))
+            st.info(comparison.template_verdict(run, estimates, truth))
             left, right = st.columns(2)
             with left:
                 reading = (
@@ -76,11 +80,16 @@ def methods(run: Run) -> None:
                     name=f"roc {drawing}",
                 )
 
+    *first, point = (run.with_prior(prior) for prior in PRIOR_NAMES)
+    if (typed := address().get("modes")) is not None:
+        point = point.changed(
+            prior=point.prior.changed(modes=typed.replace(",", " ").split() or None)
+        )
     with status:
-        *first, point = (fit_task(run.with_prior(prior)) for prior in PRIOR_NAMES)
+        jobs = follow("compare", [fit_task(each) for each in first], draw)
+        draw(jobs)
         # The point fit comes afterwards, so that it finds its unimodal fit in the cache.
-        jobs = follow("compare", first, draw)
-        jobs = jobs + follow("compare point", [point])
+        jobs = jobs + follow("compare point", [fit_task(point)], lambda _: None)
     draw(jobs)
     report_failures(jobs)
 
@@ -91,12 +100,11 @@ def paper_grid(run: Run) -> None:
         "This repeats that grid with your seed, and adds the adaptive prior: 15 fits, in about "
         "half a minute."
     )
-    if not (
-        st.button("Run the paper's grid", type="primary")
-        or st.session_state.get("grid") == run.seed
-    ):
+    if st.button("Run the paper's grid", type="primary"):
+        address().update({"grid": str(run.seed)})
+        retry("grid")
+    if address().get("grid") != str(run.seed):
         return
-    st.session_state["grid"] = run.seed
     jobs = follow("grid", [fit_task(each) for each in comparison.paper_grid(run.seed)])
     report_failures(jobs)
     found = comparison.recoveries(usable(jobs))
@@ -108,8 +116,8 @@ def paper_grid(run: Run) -> None:
             }
             reference = 1 if field == "density_ratio" else None
             chart(by_events_figure(series, title, reference), reading, name=field)
-    prior = st.segmented_control(
-        "Curves under the prior", list(found), default=next(iter(found), None), required=True
+    prior = view().choice(
+        "curves", "Curves under the prior", PRIOR_NAMES, PRIOR_NAMES[0], widget=st.segmented_control
     )
     for column, result in zip(
         st.columns(3), (r for r in usable(jobs) if r.run.prior.name == prior), strict=False

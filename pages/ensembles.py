@@ -1,24 +1,33 @@
 """Ensembles: do the intervals cover, and what precision should I expect?"""
 
+import re
+
 import streamlit as st
 
 from flavormix_core.analysis.ensemble import Ensemble, Method, Toy
+from flavormix_core.errors import OutOfTimeError
 from flavormix_core.figures import ensembles as figures
 from flavormix_core.workflow.forecasts import forecast_of_simulation
 from flavormix_core.workflow.jobs import Job
-from flavormix_core.workflow.links import to_query
 from flavormix_core.workflow.presets import FIRST_TOYS
 from flavormix_core.workflow.run import Run
 from flavormix_core.workflow.toys import ensemble_of, toy_of, toy_runs, toy_tasks
+from pages.parts.address import address
 from pages.parts.forecast import forecast_maps, forecast_table
-from pages.parts.frame import chart, heading, link_to, literal, table, tabs
+from pages.parts.forms import view
+from pages.parts.frame import chart, go_to, heading, literal, table, tabs
 from pages.parts.setup import simulated_setup
-from pages.parts.waiting import follow
+from pages.parts.waiting import follow, offer_retry
 
 MOST_TOYS = 2000
 
 
-def draw(ensemble: Ensemble, drawing: int) -> None:
+def opened_toy() -> int:
+    text = address().get("toy") or ""
+    return min(max(int(text), 1), MOST_TOYS) if re.fullmatch("[0-9]{1,5}", text) else 1
+
+
+def draw(ensemble: Ensemble, numbers: list[int], drawing: int) -> None:
     signal = ensemble.classes.signal
     if ensemble.rows():
         table(ensemble.rows())
@@ -28,7 +37,7 @@ def draw(ensemble: Ensemble, drawing: int) -> None:
     left, right = st.columns(2)
     with left:
         chart(
-            figures.coverage_figure(ensemble, signal),
+            figures.coverage_figure(ensemble, signal, numbers),
             "Each bar is one toy's 95% interval; about one in twenty should miss.",
             name=f"coverage {drawing}",
         )
@@ -70,36 +79,46 @@ def draw(ensemble: Ensemble, drawing: int) -> None:
 
 def study(run: Run) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        count = st.number_input(
+        count = view().number(
+            "toys",
             "Toys",
-            1,
-            MOST_TOYS,
             FIRST_TOYS,
+            (1, MOST_TOYS),
             20,
-            key="toys",
+            "Finished toys are kept, so a study grows without starting again.",
             width=160,
-            persist_state="session",
-            help="Finished toys are kept, so a study grows without starting again.",
         )
-        number = st.number_input(
-            "Toy to open", 1, count, 1, width=160, help="Its number in the plot of intervals."
+        number = view().number(
+            "toy",
+            "Toy to open",
+            1,
+            (1, MOST_TOYS),
+            1,
+            "Its number in the plot of intervals.",
+            width=160,
         )
-        runs = toy_runs(run, count)
-        link_to("explore", f"Open toy {number} in Explore", to_query(runs[number - 1]))
+        # Unlike a link, a button comes with the number that was typed just before it.
+        if st.button(f"Open toy {number} in Explore →", key="open toy", type="tertiary"):
+            go_to("toy")
     status, board, drawings = st.container(), st.empty(), iter(range(10**6))
+    tasks = toy_tasks(toy_runs(run, count))
+    number_of = {each.key: number for number, each in enumerate(tasks, 1)}
+
+    def counts_as_a_toy(job: Job[Toy]) -> bool:
+        return job.value is not None or isinstance(job.error, OutOfTimeError)
 
     def redraw(jobs: list[Job[Toy]]) -> None:
+        toys = {number_of[job.task.key]: toy_of(job) for job in jobs if counts_as_a_toy(job)}
         with board.container():
-            draw(
-                ensemble_of(run, [toy_of(job) for job in jobs if job.ended.is_set()]),
-                next(drawings),
-            )
+            draw(ensemble_of(run, list(toys.values())), list(toys), next(drawings))
+            for number in [number for number, toy in toys.items() if toy.failure][:10]:
+                st.caption(literal(f"Toy {number} failed: {toys[number].failure}"))
 
     with status:
-        jobs = follow("ensemble", toy_tasks(runs), redraw)
+        jobs = follow("ensemble", tasks, redraw)
+        if lost := [job for job in jobs if not counts_as_a_toy(job)]:
+            offer_retry("ensemble", st.error, f"{len(lost)} toys are left out. {lost[0].error}")
     redraw(jobs)
-    for index, toy in [(i, toy) for i, toy in enumerate(map(toy_of, jobs), 1) if toy.failure][:10]:
-        st.caption(literal(f"Toy {index} failed: {toy.failure}"))
 
 
 def show() -> None:

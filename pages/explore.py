@@ -3,20 +3,38 @@
 import streamlit as st
 
 from flavormix_core.workflow.forecasts import forecast_of_simulation
+from flavormix_core.workflow.run import Run
+from flavormix_core.workflow.toys import toy_runs
+from pages.ensembles import opened_toy
 from pages.parts import results
 from pages.parts.forecast import forecast_maps, forecast_table
-from pages.parts.frame import heading, tabs
-from pages.parts.setup import adopt, simulated_setup
+from pages.parts.frame import heading, link_to, tabs
+from pages.parts.setup import set_fractions, simulated_setup
 from pages.parts.waiting import fitted
 
-
-def move_truth(fractions: list[float]) -> None:
-    adopt(st.session_state["run"].simulating(fractions=fractions))
+QUESTION = "What does the method recover from events whose truth you set?"
 
 
 def show() -> None:
-    heading("Explore", "What does the method recover from events whose truth you set?")
-    run = simulated_setup()
+    heading("Explore", QUESTION)
+    explore(simulated_setup())
+
+
+def show_toy() -> None:
+    """The sidebar stays the study's, so the study is there on the way back."""
+    heading("Explore", QUESTION)
+    study, number = simulated_setup(), opened_toy()
+    toy = toy_runs(study, number)[-1]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"This is **toy {number}** of the study with seed {study.seed}. Its own seed is "
+            f"{toy.seed}."
+        )
+        link_to("ensembles", "Back to the study")
+    explore(toy)
+
+
+def explore(run: Run) -> None:
     top = st.container()
     view = tabs("explore", "Overview", *results.VIEWS, "Forecast")
     if view == "Forecast":  # it needs no fit, so it does not wait for one
@@ -26,6 +44,6 @@ def show() -> None:
         result = fitted("explore", run)
         results.answer(result)
     if view == "Overview":
-        results.overview(result, move_truth)
+        results.overview(result, set_fractions)
     elif view in results.VIEWS:
         results.VIEWS[view](result)

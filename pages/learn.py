@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from pages.lessons import foundations, practice
-from pages.parts.frame import heading
+from pages.lessons import challenge, foundations, practice
+from pages.parts.address import address
+from pages.parts.forms import view
+from pages.parts.frame import heading, scroll_to_top_of
 
 LESSONS = (
     ("A mixture of two Poissons", foundations.two_poissons),
@@ -12,34 +14,26 @@ LESSONS = (
     ("Label switching", foundations.label_switching),
     ("A cut, or a soft assignment", practice.soft_assignment),
     ("Break the model", practice.break_the_model),
-    ("A blind challenge", practice.blind_challenge),
+    ("A blind challenge", challenge.blind_challenge),
 )
 
 
 def show() -> None:
-    numbers = [str(number) for number in range(1, len(LESSONS) + 1)]
-    asked = st.query_params.get("lesson", "1")
-    current = numbers.index(asked) if asked in numbers else 0
-
-    def go_to(key: str) -> None:
-        st.query_params.from_dict({"lesson": st.session_state[key]})
-
-    key = f"lesson from {current}"
-    st.sidebar.radio(
-        "Lessons",
-        numbers,
-        current,
-        lambda n: f"{n}\\. {LESSONS[int(n) - 1][0]}",
-        key,
-        on_change=go_to,
-        args=(key,),
-    )
-    title, lesson = LESSONS[current]
-    heading(title, f"Lesson {current + 1} of {len(LESSONS)}")
+    with st.sidebar:
+        number = view().choice(
+            "lesson",
+            "Lessons",
+            range(1, len(LESSONS) + 1),
+            1,
+            widget=st.radio,
+            format_func=lambda n: f"{n}\\. {LESSONS[n - 1][0]}",
+        )
+    title, lesson = LESSONS[number - 1]
+    heading(title, f"Lesson {number} of {len(LESSONS)}")
+    scroll_to_top_of(f"lesson {number}")
     lesson()
-    if current + 1 < len(LESSONS):
+    if number < len(LESSONS):
         st.button(
-            f"Next: {LESSONS[current + 1][0]}",
-            on_click=st.query_params.from_dict,
-            args=({"lesson": numbers[current + 1]},),
+            f"Next: {LESSONS[number][0]}",
+            on_click=lambda: address().replace({"lesson": str(number + 1)}),
         )

@@ -12,15 +12,16 @@ from flavormix_core.data.multiplicities import (
 from flavormix_core.errors import InputError
 from flavormix_core.figures import quark_gluon as figures
 from flavormix_core.workflow.quark_gluon import (
+    SMEARED,
     QuarkGluonResult,
     QuarkGluonRun,
     run_quark_gluon,
     scan_settings,
     scan_smearing,
 )
-from pages.parts.controls import Form
+from pages.parts.forms import view
 from pages.parts.frame import chart, heading, literal, table, tabs
-from pages.parts.uploads import TABLE_TYPES, uploaded
+from pages.parts.uploads import TABLE_TYPES, chosen_tree, name_files, uploaded
 from pages.parts.waiting import compute, task
 
 SOURCES = ("Pythia 8 jets", "Exact Poisson counts", "Your table")
@@ -33,11 +34,10 @@ SCAN_READINGS = (
     "Needs labels, and only judges the choice.",
     "Needs labels. It ignores where the fit puts the threshold, so it cannot choose a setting.",
 )
-FORM = Form("quark-gluon", kept=True)
 
 
 def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
-    kind = FORM.choice(
+    kind = view().choice(
         "source",
         "Jets",
         SOURCES,
@@ -51,7 +51,7 @@ def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
             TABLE_TYPES,
             "One jet in each row; is_quark is optional, and only scores the tagger.",
         )
-        return CountFile(path=str(path)) if path else None
+        return CountFile(path=str(path), tree=chosen_tree("counts", path)) if path else None
     if kind == "Exact Poisson counts":
         fields = {
             "jets": ("Number of jets", 1000),
@@ -61,34 +61,34 @@ def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
         }
         return PoissonJets(
             **{
-                f: FORM.number(PoissonJets(), f, *shown, "Of the simulated counts.")
+                f: view().setting(PoissonJets(), f, *shown, "Of the simulated counts.")
                 for f, shown in fields.items()
             }
         )
     usual = ShippedJets()
     return ShippedJets(
-        z_cut=FORM.number(
+        z_cut=view().setting(
             usual, "z_cut", "z cut", 0.001, "A splitting counts if z > z_cut (θ / R)^β."
         ),
-        beta=FORM.number(
+        beta=view().setting(
             usual, "beta", "β", 0.25, "Negative values leave out narrow, soft splittings."
         ),
-        theta_cut=FORM.number(
+        theta_cut=view().setting(
             usual, "theta_cut", "θ cut", 0.01, "Counting stops below this angle."
         ),
-        smearing=FORM.choice(
+        smearing=view().choice(
             "smearing",
             "Detector smearing",
             SMEARING_STRENGTHS,
             0.0,
-            "In units of the nominal angular resolution.",
+            f"In units of the nominal angular resolution. {SMEARED}",
         ),
     )
 
 
 def choose_run() -> QuarkGluonRun | None:
     source = choose_source()
-    chosen = FORM.choice(
+    chosen = view().choice(
         "guide", "Guide", GUIDES, GUIDES[0], "The quark fraction needs labelled simulation."
     )
     guide: CountFile | str | None = "other half" if chosen == GUIDES[1] else None
@@ -100,23 +100,16 @@ def choose_run() -> QuarkGluonRun | None:
             "Simulated jets like yours.",
         )
     ):
-        guide = CountFile(path=str(path))
+        guide = CountFile(path=str(path), tree=chosen_tree("count guide", path))
     with st.expander("More"):
-        share = FORM.number(
+        share = view().setting(
             QuarkGluonRun(),
             "resample_to",
             "Resample to this quark fraction",
             0.05,
             "Uses the labels to set a known fraction.",
         )
-        seed = st.number_input(
-            "Seed",
-            0,
-            2**32 - 1,
-            1,
-            help="Picks the held-out jets, and the draws.",
-            **FORM.identity("seed"),
-        )
+        seed = view().seed(1, "Picks the held-out jets, and the draws.", "jets_seed")
     if source is None:
         return None
     return QuarkGluonRun(source=source, guide=guide, resample_to=share, seed=seed)
@@ -183,17 +176,24 @@ def scan_view(source: ShippedJets, seed: int) -> None:
             f"{chosen.setting.beta:g} (framed). Its accuracy is {chosen.tagger.accuracy:.3f}; with "
             f"labels, the best is {best:.3f}."
         )
+    else:
+        st.warning("No setting tells two kinds of jet apart here. Lower the θ cut.")
     metrics = list(figures.METRICS)
     cells = [*st.columns(3), *st.columns(3)]
     for cell, metric, reading in zip(cells, metrics, SCAN_READINGS, strict=False):
         with cell:
             chart(figures.scan_figure(trials, metric, chosen), reading, name=metric)
     with cells[-1]:
-        metric = st.selectbox("Accuracy against", metrics[:3], 2)
+        metric = view().choice("metric", "Accuracy against", metrics[:3], metrics[2])
         figure, correlation = figures.scan_correlation_figure(trials, metric)
         chart(
             figure,
-            f"Each point is a setting. The correlation is {correlation:+.2f}.",
+            "Each point is a setting. "
+            + (
+                "They do not differ here."
+                if correlation is None
+                else f"The correlation is {correlation:+.2f}."
+            ),
             name="correlation",
         )
 
@@ -208,6 +208,10 @@ def show() -> None:
     private = isinstance(run.source, CountFile) or isinstance(run.guide, CountFile)
     result = compute("quark-gluon", task(run_quark_gluon, run, not private))
     with st.container():
+        if private:
+            name_files(
+                getattr(run.source, "path", "the simulated jets"), getattr(run.guide, "path", None)
+            )
         if result.rows():
             table(result.rows())
         truth = (
@@ -217,18 +221,18 @@ def show() -> None:
         )
         st.markdown(result.headline() + truth)
         st.warning("\n".join(f"- {literal(warning)}" for warning in result.warnings))
-    view = tabs("quark-gluon", "Fit", "Tagger", "Scan of settings", "Smearing")
+    tab = tabs("quark-gluon", "Fit", "Tagger", "Scan of settings", "Smearing")
     note = "" if isinstance(run.source, CountFile) else "Simulation"
-    if view in ("Fit", "Tagger"):
-        (fit_view if view == "Fit" else tagger_view)(result, note)
+    if tab in ("Fit", "Tagger"):
+        (fit_view if tab == "Fit" else tagger_view)(result, note)
     elif not isinstance(run.source, ShippedJets):
         raise InputError("This view recounts each jet's splittings. Choose the Pythia 8 jets.")
-    elif view == "Smearing":
+    elif tab == "Smearing":
         trials = compute("smearing", task(scan_smearing, run.source.changed(smearing=0), run.seed))
         chart(
             figures.smearing_figure(trials),
             "The tagger is refitted at each strength; a flat line means that the detector does "
-            "not hurt it.",
+            f"not hurt it. {SMEARED}",
             name="smearing",
         )
     else:

@@ -24,8 +24,9 @@ from pages.hosting.services import services
 from pages.parts import results
 from pages.parts.file_setup import file_setup
 from pages.parts.forecast import forecast_table
-from pages.parts.frame import heading, table, tabs
-from pages.parts.uploads import TABLE_TYPES, uploaded
+from pages.parts.frame import download, heading, table, tabs
+from pages.parts.remedies import label
+from pages.parts.uploads import TABLE_TYPES, name_files, uploaded
 from pages.parts.waiting import compute, fitted, follow, task
 
 OWN_VIEWS = ("Efficiencies", "Shifts", "Export")
@@ -64,26 +65,23 @@ def with_shifts(result: Result, private: bool, offer: bool) -> Result:
         return result
     problems = compute("varied", task(problems_of_shifts, result.run))
     tasks = [
-        Task(f"{result.run!r} {label}", vary, (label, problem, not private), slow=True)
-        for label, problem in problems.items()
+        Task(f"{result.run!r} {name}", vary, (name, problem, not private), slow=True)
+        for name, problem in problems.items()
     ]
     jobs = zip(problems, follow("shifts", tasks), strict=True)
     return replace(
         result,
-        variations=tuple(
-            job.value or Variation(label, None, str(job.error)) for label, job in jobs
-        ),
+        variations=tuple(job.value or Variation(name, None, str(job.error)) for name, job in jobs),
     )
 
 
 def export(result: Result) -> None:
-    st.download_button(
+    download(
         "Download the run as a zip",
-        lambda: bundle_bytes(result),
         "flavormix-run.zip",
-        "application/zip",
+        lambda: bundle_bytes(result),
+        mime="application/zip",
         type="primary",
-        on_click="ignore",
     )
     st.caption(
         "Settings, versions, tables, draws and a report that needs no network. Upload it here, or "
@@ -120,7 +118,8 @@ def show() -> None:
             "sample",
             "Events, or a saved run",
             [*TABLE_TYPES, "zip"],
-            "One event in each row. It is visible to you alone, and deleted when you leave.",
+            "One event in each row. It is visible to you alone, and deleted within two minutes "
+            "after you leave.",
         )
         saved = path is not None and path.suffix.lower() == ".zip"
         guide = (
@@ -128,7 +127,7 @@ def show() -> None:
             if saved
             else uploaded(
                 "guide",
-                "Guide (optional)",
+                label("guide"),
                 TABLE_TYPES,
                 "Labelled simulation, or histograms with columns low, high, c, b.",
             )
@@ -148,8 +147,9 @@ def show() -> None:
             run = file_setup(Path(path), guide)
             before_the_fit(run, compute("survey", task(survey, run)), opened=private)
             result = fitted("your data", run, private)
+    name_files(str(path), str(guide) if guide else None)
     results.answer(result)
-    view = tabs("your data", "Overview", *results.VIEWS, *OWN_VIEWS)
+    view = tabs("data", "Overview", *results.VIEWS, *OWN_VIEWS)
     with st.container():
         if not saved and view in ("Shifts", "Export"):
             result = with_shifts(result, private, offer=view == "Shifts")

@@ -25,7 +25,7 @@ TAGGER_NAMES = (
 # Counts, weights, decisions, other discriminants, and the probabilities that a score is made of.
 NOT_A_SCORE = re.compile(
     r"^n_?(b|jet)|_n$|weight|scale_?factor|(^|_)sf|sf(_|$)|cv[bl]|qv?g|select|quantile|(^|_)is_?b"
-    r"|fixedcut|link|aux\.?$|(^|[_.])p(rob)?_?(b|c|u|tau)(_|\d|$)|^btagging_[^.]*$"
+    r"|tau|electron|muon|photon|fixedcut|link|aux\.?$|(^|[_.])p(rob)?_?(b|c|u|tau|hbb|hcc|top|qcd)(_|\d|$)|^btagging_[^.]*$"
 )
 FLAVOR_NAMES = (
     "^jet_hadronflavor$",

@@ -68,9 +68,16 @@ class Simulation(Settings):
             )
 
     @property
-    def true_fractions(self) -> Floats:
-        """Shares of all events, so they sum to less than 1 beside an unknown class."""
+    def _known_shares(self) -> Floats:
         return np.array(self.fractions) / sum(self.fractions) * (1 - self.unknown_fraction)
+
+    def true_fractions(self, classes: Classes) -> Floats:
+        """Shares of all events. The unknown class adds to a listed one that it counts as."""
+        counted = self.unknown_class
+        if "l" in classes.flavors:
+            counted = "".join(flavor if flavor in classes.flavors else "l" for flavor in counted)
+        is_listed = [sorted(name) == sorted(counted) for name in classes.names]
+        return self._known_shares + self.unknown_fraction * np.array(is_listed)
 
     def curve(self, flavor: str) -> Curve:
         return self.curves.get(cast(Flavor, flavor), Curve())
@@ -107,9 +114,7 @@ class Simulation(Settings):
     def _flavors(self, classes: Classes, rng: np.random.Generator) -> Ints:
         names = [*classes.names, self.unknown_class if self.unknown_fraction else classes.names[0]]
         letters = np.array([[FLAVORS.index(letter) for letter in name] for name in names], np.uint8)
-        chosen = rng.choice(
-            len(names), self.events, p=[*self.true_fractions, self.unknown_fraction]
-        )
+        chosen = rng.choice(len(names), self.events, p=[*self._known_shares, self.unknown_fraction])
         return np.ascontiguousarray(rng.permuted(letters[chosen], axis=1).T)
 
     def _quantiles(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:

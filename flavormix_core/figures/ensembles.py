@@ -1,6 +1,6 @@
 """Figures of many fits: toys, and the paper's grid of priors."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import plotly.graph_objects as go
@@ -13,9 +13,9 @@ SHOWN_INTERVALS = 100
 NOTE = "Simulation"
 
 
-def coverage_figure(ensemble: Ensemble, index: int) -> go.Figure:
+def coverage_figure(ensemble: Ensemble, index: int, numbers: Sequence[int]) -> go.Figure:
     """The first toys' 95% intervals, with those that miss the truth marked."""
-    numbered = list(enumerate(ensemble.toys[:SHOWN_INTERVALS], 1))
+    numbered = list(zip(numbers, ensemble.toys, strict=True))[:SHOWN_INTERVALS]
     truth, traces = ensemble.truth[index], []
     for covered, color, name in (
         (True, style.POSTERIOR, "holds the truth"),
@@ -43,7 +43,7 @@ def coverage_figure(ensemble: Ensemble, index: int) -> go.Figure:
             )
         )
     traces.append(
-        style.line([0, len(numbered) + 1], [truth, truth], style.TRUTH, "truth", style.TRUTH_DASH)
+        style.line([0, numbered[-1][0] + 1], [truth, truth], style.TRUTH, "truth", style.TRUTH_DASH)
     )
     return style.figure(
         traces,

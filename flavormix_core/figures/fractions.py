@@ -111,8 +111,12 @@ def intervals_figure(
     truth: Sequence[float] | Floats | float | None,
     title: str,
     note: str = "",
+    plain: Mapping[str, tuple[float, float]] | None = None,
 ) -> go.Figure:
-    """One row for each estimate. `truth` is one value for all rows, or one for each."""
+    """A row for each estimate, then for each `plain` interval.
+
+    `truth` is one value for all rows, or one for each.
+    """
     traces = []
     for row, estimate in enumerate(estimates.values()):
         color = style.color(row)
@@ -126,7 +130,20 @@ def intervals_figure(
                 marker={"color": color, "size": 14, "symbol": "diamond-tall"},
             ),
         ]
-    rows = np.arange(len(estimates))
+    for row, ends in enumerate((plain or {}).values(), len(estimates)):
+        caps = {
+            "color": style.color(row),
+            "symbol": "line-ns-open",
+            "size": 14,
+            "line": {"width": 3},
+        }
+        traces.append(
+            style.line(
+                ends, [row, row], style.color(row), width=3, mode="lines+markers", marker=caps
+            )
+        )
+    labels = [*estimates, *(plain or ())]
+    rows = np.arange(len(labels))
     if truth is not None:
         x = np.repeat(np.broadcast_to(truth, len(rows)), 3)
         traces.append(
@@ -138,9 +155,7 @@ def intervals_figure(
                 style.TRUTH_DASH,
             )
         )
-    names = style.axis(
-        "", tickvals=rows.tolist(), ticktext=list(estimates), range=[len(rows) - 0.4, -0.9]
-    )
+    names = style.axis("", tickvals=rows.tolist(), ticktext=labels, range=[len(rows) - 0.4, -0.9])
     return style.figure(
         traces,
         130 + 34 * len(rows),

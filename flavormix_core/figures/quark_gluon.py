@@ -201,8 +201,8 @@ def scan_figure(trials: Sequence[Trial], metric: str, chosen: Trial | None) -> g
     )
 
 
-def scan_correlation_figure(trials: Sequence[Trial], metric: str) -> tuple[go.Figure, float]:
-    """Accuracy against a label-free metric, and their correlation over all settings."""
+def scan_correlation_figure(trials: Sequence[Trial], metric: str) -> tuple[go.Figure, float | None]:
+    """Accuracy against a label-free metric, and their correlation if both vary."""
     x, y = (np.array([METRICS[name](trial) for trial in trials]) for name in (metric, "accuracy"))
     eligible = np.array([trial.eligible for trial in trials])
     traces = [
@@ -216,7 +216,9 @@ def scan_correlation_figure(trials: Sequence[Trial], metric: str) -> tuple[go.Fi
         ),
     ]
     figure = style.figure(traces, 300, xaxis=style.axis(metric), yaxis=style.axis("accuracy"))
-    return figure, float(np.corrcoef(x, y)[0, 1])
+    known = np.array([x, y], float)[:, np.isfinite(np.array([x, y], float)).all(axis=0)]
+    varies = known.size and np.ptp(known, axis=1).all()
+    return figure, float(np.corrcoef(known)[0, 1]) if varies else None
 
 
 def smearing_figure(trials: Sequence[Trial]) -> go.Figure:

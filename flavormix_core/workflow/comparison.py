@@ -24,26 +24,39 @@ def signal_estimates(results: list[Result]) -> dict[str, Estimate]:
     }
 
 
-def method_rows(estimates: dict[str, Estimate], truth: float, name: str) -> Rows:
+def _standing(result: Result) -> str:
+    if result.verdict.failed_checks:
+        return "fails a check"
+    return "good" if result.verdict.good else "two answers" if result.islands else "class missing"
+
+
+def method_rows(
+    results: list[Result], estimates: dict[str, Estimate], truth: float, name: str
+) -> Rows:
+    standings: dict[str, str] = {result.run.prior.name: _standing(result) for result in results}
     return [
         {
             "Method": method,
             f"{name} (truth {truth:.3g})": str(estimate),
             "95% interval": span(estimate, estimate.interval95),
             "Pull": f"{(estimate.mean - truth) / estimate.sd:+.1f}",
+            "Verdict": standings.get(method, "not checked"),
         }
         for method, estimate in estimates.items()
     ]
 
 
-def template_verdict(estimates: dict[str, Estimate], truth: float) -> str:
+def template_verdict(run: Run, estimates: dict[str, Estimate], truth: float) -> str:
     fit, templates = next(iter(estimates.values())), estimates["fixed templates"]
     advice = "One sample may be lucky; Ensembles repeats it."
-    if not templates.interval95[0] <= truth <= templates.interval95[1]:
+    if run.simulation.correlation or run.true_fractions.sum() < 1 - 1e-9:
         return (
-            "Fixed templates miss the truth here. Make the guides less wrong in the sidebar to "
-            f"see where they win. {advice}"
+            "These events break the model that every method here assumes, so better guides will "
+            "not mend any of them. Undo that under “Break the model” to compare the methods."
         )
+    if not templates.interval95[0] <= truth <= templates.interval95[1]:
+        remedy = "Make the guides less wrong in the sidebar to see where they win. "
+        return f"Fixed templates miss the truth here. {remedy * (run.guide_error > 0)}{advice}"
     if templates.sd < fit.sd:
         return (
             f"Fixed templates win here: they hold the truth, with {templates.sd / fit.sd:.0%} of "

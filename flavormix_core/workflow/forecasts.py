@@ -32,7 +32,7 @@ def forecast_before_fit(sample: Sample, problem: Problem) -> Forecast:
 
 def forecast_of_simulation(run: Run) -> Forecast:
     source = run.simulation
-    return forecast(run.class_list, source.true_fractions, run.true_curves, source.events)
+    return forecast(run.class_list, run.true_fractions, run.true_curves, source.events)
 
 
 def map_of_simulation(

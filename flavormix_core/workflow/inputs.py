@@ -61,7 +61,7 @@ class Inputs:
         source, truth = self.run.source, sample.truth
         if truth and isinstance(source, Simulation):
             curves = source.true_curves(self.run.class_list, axis.edges)
-            truth = replace(truth, fractions=source.true_fractions, curves=curves)
+            truth = replace(truth, fractions=self.run.true_fractions, curves=curves)
         elif truth:
             screening.check_direction("the sample", truth.histograms[0], truth.histograms[-1])
         return replace(sample, truth=truth)

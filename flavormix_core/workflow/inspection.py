@@ -31,30 +31,22 @@ PREVIEWED_ROWS = 5
 @dataclass(frozen=True)
 class Contents:
     names: list[str]
-    trees: list[str]
     tree: str | None
     scores: list[str]  # this and the rest are proposals
     flavors: list[str]
     per_jet: bool
 
 
+def trees_in(path: str, effort: Effort) -> list[str]:
+    return trees_of(Path(path))
+
+
 def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
-    trees = trees_of(Path(path))
-    if len(trees) > 1 and "Events" not in trees:
-        tree = tree or trees[0]
     table = open_table(Path(path), tree)
     scores = propose_scores(table)
     flavors = propose_flavors(table, scores)
     per_jet = len(scores) == 1 and table.first_lengths(scores[0]) is not None
-    shown_tree = tree or ("Events" if len(trees) > 1 else None)
-    return Contents(
-        table.names,
-        trees,
-        shown_tree,
-        scores,
-        flavors if len(flavors) == len(scores) else [],
-        per_jet,
-    )
+    return Contents(table.names, tree, scores, flavors * (len(flavors) == len(scores)), per_jet)
 
 
 def preview(source: EventFile, effort: Effort) -> pd.DataFrame:

@@ -7,7 +7,7 @@ as long as somebody claims it. Quick and slow jobs have separate lanes, so neith
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 from flavormix_core.configuration import configuration
@@ -89,8 +89,27 @@ class JobQueue:
             self._claims.pop((visitor, slot), None)
             self._cancel_unclaimed()
 
-    def has_result(self, task: Task[Any]) -> bool:
-        return task.key in self._finished
+    def release_all(self, visitor: str, but: Collection[str] = ()) -> None:
+        with self._lock:
+            for slot in [s for who, s in self._claims if who == visitor and s not in but]:
+                del self._claims[visitor, slot]
+            self._cancel_unclaimed()
+
+    def forget(self, text: str) -> None:
+        """Drop every result, and every claim on a job, whose key holds this text."""
+        with self._lock:
+            for key in [key for key in self._finished if text in key]:
+                del self._finished[key]
+            self._claims = {
+                claim: jobs
+                for claim, jobs in self._claims.items()
+                if not any(text in job.task.key for job in jobs)
+            }
+            self._cancel_unclaimed()
+
+    def finished(self, tasks: Sequence[Task[Value]]) -> list[Job[Value]]:
+        with self._lock:
+            return [self._finished[task.key] for task in tasks if task.key in self._finished]
 
     def place_in_line(self, job: Job[Any]) -> int:
         """1 for the next to start; 0 once started."""
@@ -145,7 +164,7 @@ class JobQueue:
             self._idle += [worker] * reusable
             if not job.cancelled:
                 del self._open[job.task.key]
-            if not job.error:
+            if not (job.error or job.cancelled):
                 self._remember(job)
             job.ended.set()
             self._start_jobs()
@@ -178,8 +197,5 @@ class JobQueue:
                     elif now - seen > self._grace:
                         del self._last_seen[visitor]
                         self._last_served.pop(visitor, None)
-                        self._claims = {
-                            k: jobs for k, jobs in self._claims.items() if k[0] != visitor
-                        }
-                        self._cancel_unclaimed()
+                        self.release_all(visitor)
                 self._start_jobs()

@@ -1,5 +1,9 @@
 """The runs behind the lessons."""
 
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
 import numpy as np
 
 from flavormix_core.basics import Floats
@@ -18,8 +22,9 @@ from flavormix_core.workflow.run import Run
 FIRST_CORRELATION = 0.3
 PEAK_BINS = (8, 21)  # of the GN1-like c and b curves in 24 bins
 BLIND_LINE_RUN = Run(source=Simulation(fractions=(0.2, 0.5, 0.3)))
+# With fewer events, a chain now and then visits a far answer, which looks like a switch.
 SWITCHING_RUN = Run(
-    source=Simulation(events=250), binning=Binning(bins=12), prior=Prior(name="unimodal")
+    source=Simulation(events=800), binning=Binning(bins=12), prior=Prior(name="unimodal")
 )
 
 
@@ -58,6 +63,40 @@ def broken_run(correlation: float, unknown_fraction: float) -> Run:
         unknown_fraction=unknown_fraction,
     )
     return Run(source=source, binning=Binning(bins=16))
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A student's, in thousandths: it is judged on exactly the digits that are shown."""
+
+    low: int
+    high: int
+    STEP: ClassVar[int] = 5
+
+    @classmethod
+    def of(cls, ends: tuple[float, float]) -> "Interval":
+        return cls(round(1000 * ends[0]), round(1000 * ends[1]))
+
+    @classmethod
+    def around(cls, ends: tuple[float, float]) -> "Interval":
+        low, high = (1000 * end / cls.STEP for end in ends)
+        return cls(cls.STEP * math.floor(low), cls.STEP * math.ceil(high))
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.low / 1000, self.high / 1000
+
+    def holds(self, truth: float) -> bool:
+        return self.low <= round(1000 * truth) <= self.high
+
+
+def cut_point(result: Result, edge: int) -> tuple[float, float]:
+    """The shares of the true background and of the true signal with all jets above this edge."""
+    assert result.sample.truth
+    counts, passes = result.sample.truth.class_counts, result.sample.patterns.bins[0] >= edge
+    signal = counts[result.problem.classes.signal]
+    background = counts.sum(axis=0) - signal
+    return background @ passes / background.sum(), signal @ passes / signal.sum()
 
 
 def challenge_run(seed: int, prior: str) -> Run:

@@ -6,21 +6,50 @@ import json
 import zlib
 from collections.abc import Mapping
 
+from flavormix_core.data.binning import DEFAULT_BINS
+from flavormix_core.data.classes import FLAVORS
+from flavormix_core.data.curves import PAPER_GUIDES, SCORE_RANGE, Curve
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.errors import InputError
 from flavormix_core.workflow.run import Run
 
-LINK_FORMAT = "1"
+LINK_FORMATS = ("1", "2")  # the first left out the bins, guides and curves that were the defaults
 LONGEST_SETUP = 100_000
 
 
+def _spelled_out(run: Run) -> Run:
+    binning = run.binning
+    if not binning.edges:
+        binning = binning.changed(
+            bins=binning.bins or DEFAULT_BINS, range=binning.range or SCORE_RANGE
+        )
+    run = run.changed(binning=binning, guides={flavor: run.guide(flavor) for flavor in FLAVORS})
+    if isinstance(run.source, Simulation):
+        return run.simulating(curves={flavor: run.source.curve(flavor) for flavor in FLAVORS})
+    return run
+
+
+def _without_defaults(run: Run) -> Run:
+    """The same run as one would write it today, so that it equals a preset or finds the cache."""
+    binning = run.binning
+    return run.simulating(
+        curves={f: curve for f, curve in run.simulation.curves.items() if curve != Curve()}
+    ).changed(
+        binning=binning.changed(
+            bins=None if binning.bins == DEFAULT_BINS else binning.bins,
+            range=None if binning.range == SCORE_RANGE else binning.range,
+        ),
+        guides={f: curve for f, curve in run.guides.items() if curve != PAPER_GUIDES[f]},
+    )
+
+
 def to_query(run: Run) -> dict[str, str]:
-    packed = zlib.compress(run.model_dump_json().encode(), 9)
-    return {"v": LINK_FORMAT, "setup": base64.urlsafe_b64encode(packed).decode().rstrip("=")}
+    packed = zlib.compress(_spelled_out(run).model_dump_json().encode(), 9)
+    return {"v": LINK_FORMATS[-1], "setup": base64.urlsafe_b64encode(packed).decode().rstrip("=")}
 
 
 def from_query(query: Mapping[str, str]) -> Run:
-    if query.get("v") != LINK_FORMAT:
+    if query.get("v") not in LINK_FORMATS:
         raise InputError(
             "This link is cut short, or from a newer flavormix. Ask for the whole link, or upgrade."
         )
@@ -34,4 +63,4 @@ def from_query(query: Mapping[str, str]) -> Run:
         raise InputError(
             "A link can describe simulated events only. Upload files on the Your data page."
         )
-    return run
+    return _without_defaults(run)

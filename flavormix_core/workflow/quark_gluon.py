@@ -38,6 +38,7 @@ INSEPARABLE = (
     "The two kinds of jet cannot be told apart: one Poisson describes these counts about as well "
     "as two. Use more jets, or a setting that gives larger counts."
 )
+SMEARED = "Only a third of the shipped jets are stored with smearing, so the sample is smaller."
 NO_FRACTION = (
     "The quark weight is not the quark fraction: real counts are not Poisson, and one unlabelled "
     "sample does not determine the fraction. That needs a guide of labelled simulation."
@@ -167,9 +168,10 @@ def run_quark_gluon(run: QuarkGluonRun, use_cache: bool, effort: Effort) -> Quar
     fraction, warnings, converged = None, [NO_FRACTION], True
     if guide:
         fraction, warnings, converged = _guided_fraction(counts, guide, run.seed, use_cache, effort)
-    best = best_fit(counts.jets)
+    fewer = [SMEARED] * bool(isinstance(run.source, ShippedJets) and run.source.smearing)
+    warnings, best = warnings + fewer, best_fit(counts.jets)
     if not best.separable:
-        why = (INSEPARABLE, *(warnings if guide else ()))
+        why = (INSEPARABLE, *(warnings if guide else fewer))
         return QuarkGluonResult(counts, None, None, None, {}, fraction, why, converged)
 
     draws, diagnostics = _sample(counts.jets, best, run.seed, effort)

@@ -107,6 +107,10 @@ class Run(Settings):
         )
 
     @property
+    def true_fractions(self) -> Floats:
+        return self.simulation.true_fractions(self.class_list)
+
+    @property
     def true_curves(self) -> Floats:
         return self.simulation.true_curves(self.class_list, self.simulation_axis.edges)
 

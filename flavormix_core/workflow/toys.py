@@ -76,7 +76,7 @@ def toy_of(job: Job[Toy]) -> Toy:
 
 
 def ensemble_of(run: Run, toys: list[Toy]) -> Ensemble:
-    return Ensemble(run.class_list, run.simulation.true_fractions, tuple(toys))
+    return Ensemble(run.class_list, run.true_fractions, tuple(toys))
 
 
 def run_toys(

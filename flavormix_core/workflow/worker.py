@@ -70,6 +70,7 @@ def _listen(
             else:
                 cancelled.clear()
                 tasks.put(message)
+            del message
     except (EOFError, OSError):  # the parent is gone
         kill_descendants()
         shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
@@ -94,8 +95,7 @@ def _serve(connection: Connection) -> None:
             raise _Cancelled
         send("progress", (stage, share))
 
-    while True:
-        function, arguments, threads = tasks.get()
+    def work(function: Any, arguments: tuple[Any, ...], threads: int) -> None:
         try:
             send("done", function(*arguments, effort=Effort(threads, progress=progress)))
         except _Cancelled:
@@ -108,6 +108,9 @@ def _serve(connection: Connection) -> None:
                 "failed",
                 FitError("The job met an internal error. The server's log has the details."),
             )
+
+    while True:
+        work(*tasks.get())  # in a call of its own, so that nothing of a task outlives it
 
 
 if __name__ == "__main__":

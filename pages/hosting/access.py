@@ -5,11 +5,22 @@ import hmac
 import ipaddress
 
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 HEALTH_PATH = "/_stcore/health"  # answers "ok" and nothing more
 COOKIE_SECONDS = 30 * 24 * 3600
+REFUSAL = (
+    "This flavormix server needs its token, which may have changed. Open the whole link that its "
+    "host gave you, with ?token=..."
+)
+REFUSAL_PAGE = f"""<!doctype html><html lang="en"><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark"><title>flavormix</title>
+<body style="font: 1.1rem/1.5 system-ui; max-width: 32rem; margin: 15vh auto; padding: 0 1rem">
+<h1>flavormix</h1><p>{REFUSAL}</p>
+<form><label>Or paste the token: <input name="token" style="font: inherit" required></label>
+<button style="font: inherit">Open</button></form></body></html>"""
 
 
 def is_loopback(host: str) -> bool:
@@ -40,11 +51,7 @@ class RequireToken:
             return await self.app(scope, receive, send)
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
-        refusal = (
-            "This flavormix server needs its token. Open the whole link that its host gave you, "
-            "with ?token=..."
-        )
-        return await PlainTextResponse(refusal, 403)(scope, receive, send)
+        return await _refusal(request)(scope, receive, send)
 
     def _admit(self, request: HTTPConnection) -> Response:
         url = request.url.remove_query_params("token")
@@ -59,6 +66,13 @@ class RequireToken:
             secure=url.scheme == "https",
         )
         return response
+
+
+def _refusal(request: HTTPConnection) -> Response:
+    if "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(REFUSAL_PAGE, 403)
+    # An open tab that reconnects blames any 403 on CORS, but shows the text of a 401.
+    return PlainTextResponse(REFUSAL, 401 if "referer" in request.headers else 403)
 
 
 def _same(given: str, expected: str) -> bool:

@@ -1,15 +1,19 @@
 """What all visitors share. It lives here, since any visitor can clear Streamlit's own caches."""
 
+import asyncio
 import contextlib
+import gc
 import shutil
 import tempfile
+import time
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from streamlit import runtime
 
+from flavormix_core.configuration import configuration
 from flavormix_core.engine import programs
 from flavormix_core.workflow.job_queue import JobQueue
 from flavormix_core.workflow.jobs import Task
@@ -24,6 +28,15 @@ UPLOADS_PREFIX = "flavormix-uploads-"
 class Services:
     queue: JobQueue
     uploads: Path
+    last_seen: dict[str, float] = field(default_factory=dict)  # by visitor
+
+    def folder_of(self, visitor: str) -> Path:
+        return self.uploads / visitor
+
+    def discard(self, folder: Path) -> None:
+        """The uploads in it, and all that came of them: a task's key holds its file's path."""
+        self.queue.forget(str(folder))
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 _running: list[Services] = []
@@ -35,6 +48,23 @@ def services() -> Services:
 
 def _is_present(visitor: str) -> bool:
     return visitor == SERVER or runtime.get_instance().is_active_session(visitor)
+
+
+async def _see_visitors_out(shared: Services) -> None:
+    """Streamlit itself drops an expired session only when a later visitor happens to leave."""
+    away = configuration().away_seconds
+    while True:
+        await asyncio.sleep(min(away / 4, 5))
+        now = time.monotonic()
+        shared.last_seen.update({each: now for each in list(shared.last_seen) if _is_present(each)})
+        gone = [each for each, seen in list(shared.last_seen.items()) if now - seen > away]
+        for visitor in gone:
+            del shared.last_seen[visitor]
+            runtime.get_instance().close_session(visitor)
+            runtime.get_instance().uploaded_file_mgr.remove_session_files(visitor)
+            shared.discard(shared.folder_of(visitor))
+        if gone:
+            gc.collect()  # a session is full of cycles
 
 
 def _remove_abandoned_uploads() -> None:
@@ -57,4 +87,6 @@ async def lifespan(_: object) -> AsyncIterator[None]:
         if not programs.are_built():
             queue.claim(SERVER, "setup", [SETUP])
         queue.warm_up()
+        housekeeping = asyncio.create_task(_see_visitors_out(services()))
         yield
+        housekeeping.cancel()

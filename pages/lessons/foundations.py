@@ -10,15 +10,17 @@ from flavormix_core.workflow.quark_gluon import run_quark_gluon
 from pages.lessons.layout import ask, conclude
 from pages.parts import results
 from pages.parts.forecast import forecast_maps
+from pages.parts.forms import view
 from pages.parts.frame import chart, link_to, table
 from pages.parts.waiting import compute, fitted, task
 from pages.quark_gluon import fit_view
 
 BELIEFS = {
     "adaptive": (
-        r"\log \mu = \log(\text{guide}) + s\,f + \text{const},\allowbreak \quad "
+        r"\log \mu = \log(\text{guide}) + s\,f + \text{mistags},\allowbreak \quad "
         r"{f \sim \text{smooth}}, \quad s \text{ learned}",
-        "The guide is bent smoothly, by an amount that the events decide.",
+        "The guide is bent smoothly, by an amount that the events decide. Its efficiency is "
+        "always in some doubt.",
     ),
     "dirichlet": (
         r"\mu \sim \text{Dirichlet}(50 \times \text{guide})",
@@ -38,6 +40,18 @@ BELIEFS = {
         "One peak in a given bin, and a steady fall on each side.",
     ),
 }
+MORE_JETS = (
+    "The last column is the error that the events alone would give. One jet leaves a free "
+    "direction for every bin, and two jets fix the difference of the curves but not its size: "
+    "with either, the fractions are unconstrained. Three or four jets fix everything. For the one "
+    "exception, switch on the blind line."
+)
+BLIND_LINE = (
+    r"Near ccbb = 0.5 the third moment of the flavors, $\propto d\,(1 - 3r + 2d^2)$ with "
+    r"$d = f_{bbbb} - f_{cccc}$ and $r = 1 - \tfrac{4}{3} f_{ccbb}$, stops depending on $d$. That "
+    "is the dark ridge of the first map, and the paper's benchmark sits on it. As the table's last "
+    "column shows, the events alone would say little there: the prior sets the quoted error."
+)
 
 
 def two_poissons() -> None:
@@ -48,8 +62,14 @@ def two_poissons() -> None:
         r"p(n) = w\,\text{Poisson}(n \mid \lambda_q) + {(1 - w)\,\text{Poisson}(n \mid \lambda_g)}",
     )
     left, right = st.columns(2)
-    gluon_rate = left.slider("Gluon rate (the quark rate is 3)", 3.0, 12.0, 7.0, 0.5)
-    jets = right.select_slider("Jets", (300, 1000, 3000, 10_000, 100_000), 3000)
+    with left:
+        gluon_rate = view().number(
+            "rate", "Gluon rate (the quark rate is 3)", 7.0, (3, 12), 0.5, slider=True
+        )
+    with right:
+        jets = view().choice(
+            "size", "Jets", (300, 1000, 3000, 10_000, 100_000), 3000, widget=st.select_slider
+        )
     result = compute("lesson", task(run_quark_gluon, lessons.poisson_run(gluon_rate, jets), True))
     with st.container():
         if result.rows():
@@ -70,8 +90,8 @@ def prior_beliefs() -> None:
         "**If the shapes are unknown, what may we still assume?** A prior is a recipe for curves "
         "$\\mu$. The way to know it is to draw from it."
     )
-    name = (
-        st.segmented_control("Prior", PRIOR_NAMES, default="adaptive", required=True) or "adaptive"
+    name = view().choice(
+        "belief", "Prior", PRIOR_NAMES, PRIOR_NAMES[0], widget=st.segmented_control
     )
     equation, belief = BELIEFS[name]
     st.latex(equation)
@@ -106,8 +126,12 @@ def more_jets() -> None:
         r"d)}(x_d) \Big\rangle_{\text{orders}}",
     )
     left, right = st.columns(2)
-    jets = left.segmented_control("Jets per event", (1, 2, 3, 4), default=1, required=True) or 1
-    blind = right.toggle("Four jets with three classes, on the blind line")
+    with left:
+        jets = view().choice(
+            "per_event", "Jets per event", (1, 2, 3, 4), 1, widget=st.segmented_control
+        )
+    with right:
+        blind = view().toggle("blind", "Four jets with three classes, on the blind line")
     run = lessons.BLIND_LINE_RUN if blind else lessons.pure_classes_run(jets)
     result = fitted("lesson", run)
     results.answer(result)
@@ -119,16 +143,7 @@ def more_jets() -> None:
             results.curves_chart(result)
         with right:
             results.fractions_chart(result)
-    conclude(
-        "Watch the last column. One jet leaves a free direction for every bin. Two jets fix the "
-        "difference of the curves, but not its size. Three or four fix everything, with one "
-        "exception: near ccbb = 0.5 the third moment of the flavors, "
-        r"$\propto d\,(1 - 3r + 2d^2)$ with $d = f_{bbbb} - f_{cccc}$ and $r = 1 - \tfrac{4}{3} "
-        r"f_{ccbb}$, stops depending on $d$. "
-        "The paper's benchmark sits on that blind line. There the estimate still follows the "
-        "events, but only the prior keeps its error so far below the left map's.",
-        run,
-    )
+    conclude(BLIND_LINE if blind else MORE_JETS, run)
 
 
 def label_switching() -> None:
@@ -140,8 +155,10 @@ def label_switching() -> None:
         r"\hat R \approx \sqrt{1 + B / W}",
     )
     left, right = st.columns(2)
-    mirrored = left.slider("Chains in the mirror peak", 0, 4, 2)
-    ordered = right.toggle("Call the higher-scoring curve b")
+    with left:
+        mirrored = view().number("mirrored", "Chains in the mirror peak", 2, (0, 4), 1, slider=True)
+    with right:
+        ordered = view().toggle("ordered", "Call the higher-scoring curve b")
     run = lessons.SWITCHING_RUN
     result = fitted("lesson", run)
     if not result.converged:

@@ -1,6 +1,4 @@
-"""Lessons 5 to 7: classifying, checking, and a blind analysis."""
-
-import secrets
+"""Lessons 5 and 6: classifying and checking."""
 
 import numpy as np
 import streamlit as st
@@ -8,16 +6,15 @@ import streamlit as st
 from flavormix_core.analysis.classifiers import class_probabilities
 from flavormix_core.data.curves import SCORE_RANGE
 from flavormix_core.figures import checks, curves, roc, style
-from flavormix_core.figures.fractions import intervals_figure
-from flavormix_core.workflow import comparison, lessons
+from flavormix_core.workflow import lessons
 from flavormix_core.workflow.run import Run
 from pages.lessons.layout import ask, conclude
 from pages.parts import results
+from pages.parts.forms import view
 from pages.parts.frame import chart, table
 from pages.parts.waiting import fitted
 
 CLEAR_B_SCORES = (6.0, 8.5, 10.0)
-METHODS = ("adaptive", "gp", "dirichlet", "fixed templates", "cut and count")
 
 
 def soft_assignment() -> None:
@@ -28,10 +25,17 @@ def soft_assignment() -> None:
         r"\Pr(k \mid x) = \frac{f_k\, p(x \mid k)}{\sum_j f_j\, p(x \mid j)}",
     )
     left, right = st.columns(2)
-    fourth = left.slider("Score of the fourth jet", -6.0, 11.0, 2.0, 0.5)
-    point = right.select_slider(
-        "Working point of the cut", (60, 70, 77, 85), 77, lambda share: f"{share}%"
-    )
+    with left:
+        fourth = view().number("fourth", "Score of the fourth jet", 2.0, (-6, 11), 0.5, slider=True)
+    with right:
+        point = view().choice(
+            "point",
+            "Working point of the cut",
+            (60, 70, 77, 85),
+            77,
+            widget=st.select_slider,
+            format_func=lambda share: f"near {share}%",
+        )
     result = fitted("lesson", Run())
     if not result.converged:
         results.answer(result)
@@ -40,6 +44,9 @@ def soft_assignment() -> None:
     probabilities = class_probabilities(
         result.problem.classes, *result.posterior.thinned(200), bins
     )[:, 0]
+    edge = int(np.searchsorted(result.sample.edges, threshold))
+    background, signal = lessons.cut_point(result, edge)
+    per_jet = result.true_curves[-1, edge:].sum()
     by_class = {
         f"Pr({name})": f"{p:.2f}" for name, p in zip(result.run.classes, probabilities, strict=True)
     }
@@ -66,12 +73,19 @@ def soft_assignment() -> None:
             name="event",
         )
     with right:
-        chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
+        figure = roc.methods_figure(result.rocs, result.problem.classes)
+        marker = {"color": style.TRUTH, "size": 12, "symbol": "star"}
+        figure.add_trace(
+            style.points([background], [signal], style.TRUTH, "this cut", marker=marker)
+        )
+        chart(figure, roc.READING, name="roc")
     conclude(
         "No class has exactly three b jets, so three clear ones vouch for the fourth. The cut "
-        "ignores that, and at 77% it loses $1 - 0.77^4 = 65\\%$ of the signal. That is the gap "
-        "between the dashed ROC curves. The cut's solid curve flatters it, because it believes the "
-        "guides.",
+        f"ignores that. Each b jet passes it {per_jet:.0%} of the time, so it is expected to lose "
+        f"$1 - {per_jet:.2f}^4 = {100 * (1 - per_jet**4):.0f}\\%$ of the signal; the star marks "
+        f"the {signal:.0%} that it keeps of this sample. The height of the dashed Bayesian curve "
+        "above the star is what soft assignment wins back at the same background. The cut's solid "
+        "curve flatters it, because it believes the guides.",
         result.run,
     )
 
@@ -85,10 +99,24 @@ def break_the_model() -> None:
         r"p = \Pr\big(\,T(\text{replica}) \geq T(\text{observed})\,\big)",
     )
     left, right = st.columns(2)
-    correlation = left.slider(
-        "Correlation within events", 0.0, 0.4, lessons.FIRST_CORRELATION, 0.05
-    )
-    unknown = right.slider("Share of a class that the fit does not know, llbb", 0.0, 0.5, 0.0, 0.1)
+    with left:
+        correlation = view().number(
+            "correlation",
+            "Correlation within events",
+            lessons.FIRST_CORRELATION,
+            (0, 0.4),
+            0.05,
+            slider=True,
+        )
+    with right:
+        unknown = view().number(
+            "unknown",
+            "Share of a class that the fit does not know, llbb",
+            0.0,
+            (0, 0.5),
+            0.1,
+            slider=True,
+        )
     run = lessons.broken_run(correlation, unknown)
     result = fitted("lesson", run)
     results.answer(result)
@@ -102,68 +130,5 @@ def break_the_model() -> None:
         "Predictive checks test the model itself. A failure is a reason to distrust the "
         "fractions; a pass is no proof, since free curves can absorb some faults, above all a "
         "missing class.",
-        run,
-    )
-
-
-def blind_challenge() -> None:
-    ask(
-        "What is the bbbb fraction of your own sample?",
-        "Your seed hides a truth: the fractions, and curves that differ from the guides. Look at "
-        "any method, commit to an interval that you are 95% sure of, and then reveal.",
-        r"\Pr(\text{low} \leq f_{bbbb} \leq \text{high}) = 0.95",
-    )
-    linked = st.query_params.get("seed", "")
-    first = (
-        int(linked)
-        if linked.isascii() and linked.isdigit() and len(linked) < 7
-        else st.session_state.setdefault("own seed", secrets.randbelow(10**6))
-    )
-    left, right = st.columns(2)
-    seed = left.number_input("Your seed", 0, 10**6 - 1, first, key="challenge seed")
-    method = right.selectbox("Method", METHODS)
-    st.query_params["seed"] = str(seed)
-    run = lessons.challenge_run(seed, method if method in METHODS[:3] else "adaptive")
-    result = fitted("lesson", run)
-    if not result.converged:
-        st.error(result.warnings[0])
-        st.stop()
-    estimate = comparison.signal_estimates([result])[method]
-    truth = run.simulation.true_fractions[-1]
-    committed: dict[int, tuple[float, float]] = st.session_state.setdefault("committed", {})
-    figure = intervals_figure(
-        {method: estimate}, truth if seed in committed else None, "bbbb fraction", "Simulation"
-    )
-    chart(
-        figure,
-        f"{estimate}. The thick and thin bars are this method's 68% and 95% intervals.",
-        name="challenge",
-    )
-    if seed not in committed:
-        interval = st.slider(
-            "Your interval",
-            0.0,
-            0.8,
-            [round(min(end, 0.8), 2) for end in estimate.interval95],
-            0.005,
-            key=f"interval {seed} {method}",
-        )
-        st.button(
-            "Commit and reveal",
-            type="primary",
-            on_click=committed.__setitem__,
-            args=(seed, interval),
-        )
-        return
-    low, high = committed[seed]
-    held = low <= truth <= high
-    (st.success if held else st.error)(
-        f"The truth is {truth:.3f}. Your interval, {low:.3f} to {high:.3f}, "
-        f"{'holds' if held else 'misses'} it."
-    )
-    conclude(
-        "One hit or miss proves nothing: count hands across the class. Honest intervals hold the "
-        "truth about 19 times in 20. Methods that trust the guides give shorter intervals, and "
-        "miss far more often.",
         run,
     )

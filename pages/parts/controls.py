@@ -1,20 +1,19 @@
 """Sidebar widgets that edit one frozen setting each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
-from flavormix_core.basics import Settings
 from flavormix_core.data.curves import SCORE_RANGE, Curve
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.figures.style import FLAVOR_NAMES
 from flavormix_core.model.priors import PRIOR_NAMES, Prior
+from pages.parts.forms import Form
+from pages.parts.remedies import label
 
-Option = TypeVar("Option")
 SHAPES = {"gn1": "GN1-like", "beta": "Beta", "edited": "Edited by hand"}
 EDITED_POINTS = 20
 PRIOR_HELP = (
@@ -52,67 +51,6 @@ PRIOR_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Form:
-    """A family of widgets. A new prefix makes them all start again from their given values."""
-
-    prefix: str
-    kept: bool = False  # over a page switch; needless where the given values are the current ones
-
-    def identity(self, name: str) -> dict[str, Any]:
-        return {"key": self.key(name), "persist_state": "session" if self.kept else None}
-
-    def key(self, name: str) -> str:
-        return f"{self.prefix}:{name}"
-
-    def part(self, name: str) -> "Form":
-        return Form(self.key(name))
-
-    def number(
-        self,
-        settings: Settings,
-        field: str,
-        label: str,
-        step: float,
-        help: str,
-        slider: bool = False,
-    ) -> Any:
-        """Its bounds are those of the field."""
-        rules = type(settings).model_fields[field].metadata
-        low, high = (
-            next((type(step)(getattr(r, end)) for r in rules if hasattr(r, end)), None)
-            for end in ("ge", "le")
-        )
-        widget: Any = st.slider if slider else st.number_input
-        shown = "%d" if isinstance(step, int) else "%g"
-        return widget(
-            label,
-            low,
-            high,
-            getattr(settings, field),
-            step,
-            shown,
-            help=help,
-            **self.identity(field),
-        )
-
-    def choice(
-        self,
-        name: str,
-        label: str,
-        options: Sequence[Option],
-        value: Option,
-        help: str,
-        **extra: Any,
-    ) -> Option:
-        return st.selectbox(
-            label, options, list(options).index(value), help=help, **self.identity(name), **extra
-        )
-
-    def text(self, name: str, label: str, value: str, help: str, **extra: Any) -> str:
-        return st.text_input(label, value, help=help, **self.identity(name), **extra).strip()
-
-
 def numbers_in(text: str, what: str) -> tuple[float, ...]:
     try:
         return tuple(float(word) for word in text.replace(",", " ").replace(";", " ").split())
@@ -128,21 +66,21 @@ def listed(numbers: Sequence[float] | None) -> str:
 
 
 def prior_name(form: Form, prior: Prior) -> str:
-    return form.choice("prior", "Prior on the curves", PRIOR_NAMES, prior.name, PRIOR_HELP)
+    return form.choice("prior", label("prior"), PRIOR_NAMES, prior.name, PRIOR_HELP)
 
 
 def prior_settings(form: Form, prior: Prior, name: str) -> dict[str, Any]:
     """The changes to make to the prior."""
-    changes: dict[str, Any] = {"name": name, "modes": None}
-    for field, label, step, help in PRIOR_SETTINGS["unimodal" if name == "point" else name]:
-        changes[field] = form.number(prior, field, label, step, help)
+    changes: dict[str, Any] = {}
+    for field, title, step, help in PRIOR_SETTINGS["unimodal" if name == "point" else name]:
+        changes[field] = form.setting(prior, field, title, step, help)
     if name == "gp":
-        changes["gp_zero_mean"] = st.toggle(
-            "Zero mean", prior.gp_zero_mean, help="Ignore the guides.", **form.identity("zero")
+        changes["gp_zero_mean"] = form.toggle(
+            "zero", "Zero mean", prior.gp_zero_mean, "Ignore the guides."
         )
     if name == "unimodal":
         help = "Small values put all the weight on one peak."
-        changes["mode_concentration"] = form.number(
+        changes["mode_concentration"] = form.setting(
             prior,
             "mode_concentration",
             "Concentration of the modes (1 / bins if empty)",
@@ -150,15 +88,19 @@ def prior_settings(form: Form, prior: Prior, name: str) -> dict[str, Any]:
             help,
         )
     if name == "point":
-        typed = form.text(
-            "modes",
-            "Modes",
-            listed(prior.modes),
-            "Each flavor's peak bin, counted from 1, in the order l, c, b.",
-            placeholder="from the unimodal fit",
-        )
-        changes["modes"] = typed.replace(",", " ").split() or None
+        changes["modes"] = modes(form, prior)
     return changes
+
+
+def modes(form: Form, prior: Prior) -> list[str] | None:
+    typed = form.text(
+        "modes",
+        "Modes of the point prior",
+        listed(prior.modes),
+        "Each flavor's peak bin, counted from 1, in the order l, c, b.",
+        placeholder="from the unimodal fit",
+    )
+    return typed.replace(",", " ").split() or None
 
 
 def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:
@@ -180,13 +122,13 @@ def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:
             strict=True,
         ):
             with column:
-                changes[field] = form.number(curve, field, field.capitalize(), 0.25, help)
+                changes[field] = form.setting(curve, field, field.capitalize(), 0.25, help)
     if shape == "edited":
         changes["heights"] = _edited_heights(form, flavor, curve)
-    changes["shift"] = form.number(
+    changes["shift"] = form.setting(
         curve, "shift", "Shift", 0.25, "In units of the score.", slider=True
     )
-    changes["widen"] = form.number(
+    changes["widen"] = form.setting(
         curve, "widen", "Width", 0.05, "A factor, about the curve's mean.", slider=True
     )
     return changes
@@ -194,12 +136,16 @@ def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:
 
 def _edited_heights(form: Form, flavor: str, curve: Curve) -> list[float]:
     # The editor holds its edits against the table that it first saw, until it leaves the page.
-    if form.key("heights") not in st.session_state:
+    edits = st.session_state.get(form.key("heights"))
+    if edits is None:
         unmoved = curve.changed(shift=0, widen=1).density(
             flavor, np.linspace(*SCORE_RANGE, EDITED_POINTS)
         )
         st.session_state[form.key("start")] = curve.heights or (unmoved / unmoved.max()).round(3)
     start = st.session_state[form.key("start")]
+    if form.hidden:
+        rows = edits["edited_rows"] if edits else {}
+        return [rows.get(row, {}).get("height", old) or 0 for row, old in enumerate(start)]
     table = pd.DataFrame({"score": np.linspace(*SCORE_RANGE, len(start)).round(2), "height": start})
     heights = {"height": st.column_config.NumberColumn(min_value=0.0, required=True)}
     return (

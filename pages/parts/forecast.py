@@ -40,7 +40,7 @@ def forecast_maps(run: Run) -> None:
                 found,
                 source.events,
                 free,
-                source.true_fractions / source.true_fractions.sum(),
+                run.true_fractions / run.true_fractions.sum(),
             )
             chart(
                 figure,

@@ -2,18 +2,33 @@
 
 import contextlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from flavormix_core.errors import FlavormixError
+from pages.hosting.services import services
+from pages.parts.address import address
+from pages.parts.forms import view
+from pages.parts.remedies import in_the_pages_words
+from pages.parts.session import EndOfPage, current_download, start_run, visitor
 
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding-top: 4.2rem; max-width: 1500px; }
 [data-testid="stSidebarHeader"] { height: 2.2rem; margin-bottom: 0; }
 [data-testid="stMarkdownContainer"]:has(> table) { overflow-x: auto; }
+[data-stale="true"] [data-testid="stDownloadButton"] { pointer-events: none; }
+/* The server hears of an upload only when it has arrived. */
+.stApp:has([data-testid="stFileChipIconSpinner"]) [data-testid="stMainBlockContainer"] {
+  opacity: 0.33; pointer-events: none;
+}
+[data-testid="stElementContainer"]:has(> [data-testid="stHtml"] > script) { display: none; }
+@media (pointer: coarse), (max-width: 639px) {
+  .modebar-container, [data-testid="stElementToolbar"] { display: none !important; }
+}
 @media (min-width: 640px) {
   [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; }
   th, td { white-space: nowrap; }
@@ -31,6 +46,18 @@ STYLE = """<style>
   }
 }
 </style>"""
+# Plotly would zoom on a swipe. Without touches it still gets a tap, as a click.
+SWIPES_SCROLL = """<script>
+window.keepTouchFromCharts ??= event => {
+  if (event.target.closest?.(".js-plotly-plot")) event.stopPropagation();
+};
+for (const kind of ["touchstart", "touchmove", "touchend"])
+  document.addEventListener(kind, window.keepTouchFromCharts, {capture: true, passive: true});
+</script>"""
+# Streamlit keeps a focused widget on the page, beside its successor, until the fit ends.
+HIDE_OLD_WIDGETS = (
+    "<style>[class*=st-key-view]:not([class*=st-key-{current}-]) {{ display: none; }}</style>"
+)
 CHART = {
     "displaylogo": False,
     "toImageButtonOptions": {"format": "svg"},
@@ -41,12 +68,27 @@ CHART = {
 @contextlib.contextmanager
 def frame(pages: Sequence[Any]) -> Iterator[None]:
     st.set_page_config("flavormix", layout="wide", initial_sidebar_state="auto")
-    st.html(STYLE)
+    services().last_seen[visitor()] = time.monotonic()
+    run = start_run()
+    address().follow_browser()
+    st.html(STYLE + HIDE_OLD_WIDGETS.format(current=view().prefix))
+    st.html(SWIPES_SCROLL, unsafe_allow_javascript=True)
     st.session_state["pages"] = {page.url_path: page for page in pages}
     try:
         yield
     except FlavormixError as error:
-        st.error(literal(str(error)))
+        st.error(literal(in_the_pages_words(str(error))))
+    except EndOfPage:
+        pass
+    # A run that a newer one has interrupted does not come here, and leaves the claims to that one.
+    services().queue.release_all(visitor(), but=run.slots)
+    run.ended.set()
+
+
+def scroll_to_top_of(content: str) -> None:
+    """The script runs again whenever the name of the content changes."""
+    scroll = "document.querySelector('[data-testid=stMain]')?.scrollTo(0, 0)"
+    st.html(f"<script>{scroll}; // {content}</script>", unsafe_allow_javascript=True)
 
 
 def literal(text: str) -> str:
@@ -59,10 +101,17 @@ def heading(title: str, question: str) -> None:
     st.markdown(f"### {title} &nbsp; :gray[:small[{question}]]")
 
 
-def link_to(path: str, label: str, query: Mapping[str, str] | None = None) -> None:
-    st.page_link(
-        st.session_state["pages"][path], label=f"{label} →", query_params=dict(query or {})
-    )
+def link_to(path: str, label: str, changes: Mapping[str, str] | None = None) -> None:
+    query = {**address().entries, **changes} if changes else None
+    st.page_link(st.session_state["pages"][path], label=f"{label} →", query_params=query)
+
+
+def go_to(path: str) -> None:
+    st.switch_page(st.session_state["pages"][path], query_params=address().entries)
+
+
+def download(label: str, name: str, make: Callable[[], bytes], **extra: Any) -> None:
+    st.download_button(label, current_download(name, make), name, on_click="ignore", **extra)
 
 
 def chart(figure: go.Figure, reading: str = "", *, name: str, **selection: Any) -> None:
@@ -82,15 +131,6 @@ def table(rows: Sequence[Mapping[str, Any]]) -> None:
 
 def tabs(name: str, *labels: str) -> str:
     """The chosen one of several views; only that view is computed."""
-    return (
-        st.segmented_control(
-            name,
-            labels,
-            default=labels[0],
-            required=True,
-            key=f"tabs:{name}",
-            label_visibility="collapsed",
-            persist_state="session",
-        )
-        or labels[0]
+    return view().choice(
+        name, "View", labels, labels[0], widget=st.segmented_control, label_visibility="collapsed"
     )

@@ -11,7 +11,9 @@ from flavormix_core.model.convergence import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_
 from flavormix_core.workflow import tables
 from flavormix_core.workflow.bundle import event_suffix, event_table
 from flavormix_core.workflow.result import Result
-from pages.parts.frame import chart, literal, table
+from pages.parts.forms import view
+from pages.parts.frame import chart, download, literal, table
+from pages.parts.session import EndOfPage
 
 SHOWN_EVENTS = 200
 
@@ -21,7 +23,7 @@ def answer(result: Result) -> None:
     if not result.converged:
         st.error(literal(result.warnings[0]))
         diagnostics(result)
-        st.stop()
+        raise EndOfPage
     with st.container():
         table(tables.fraction_rows(result))
         verdict = literal(" ".join([tables.headline(result), *result.doubts]))
@@ -74,7 +76,7 @@ def overview(result: Result, on_click: Callable[[list[float]], None] | None = No
         curves_chart(result)
     with fractions_cell:
         above_toggle = st.container()
-        whole = len(result.run.classes) == 3 and st.toggle("Show the whole triangle")
+        whole = len(result.run.classes) == 3 and view().toggle("whole", "Show the whole triangle")
         with above_toggle:
             fractions_chart(result, not whole, on_click)
     with roc_cell:
@@ -85,8 +87,8 @@ def overview(result: Result, on_click: Callable[[list[float]], None] | None = No
 
 def prior_and_posterior(result: Result) -> None:
     with st.container(horizontal=True):
-        single = st.toggle("Single draws instead of bands")
-        jets = bool(result.sample.truth) and st.toggle("Sampled jets", True)
+        single = view().toggle("draws", "Single draws instead of bands")
+        jets = bool(result.sample.truth) and view().toggle("sampled", "Sampled jets", True)
     scale = curves.per_even_bin(result.sample)
     top = curves.shared_top(scale * result.prior_curves, scale * result.posterior.thinned(400)[1])
     left, right = st.columns(2)
@@ -107,7 +109,7 @@ def prior_and_posterior(result: Result) -> None:
 
 
 def classifiers(result: Result) -> None:
-    rejection = st.toggle("Rejection on a log axis, with 68% bands")
+    rejection = view().toggle("rejection", "Rejection on a log axis, with 68% bands")
     classes = result.problem.classes
     left, right = st.columns(2)
     with left:
@@ -121,11 +123,8 @@ def classifiers(result: Result) -> None:
     st.markdown("**Class probabilities of each event**")
     st.dataframe(result.event_probabilities(SHOWN_EVENTS).round(4), height=250, width="content")
     st.caption(f"The first {SHOWN_EVENTS} events, by their row in the input, counted from 0.")
-    st.download_button(
-        "Download for all events",
-        lambda: event_table(result),
-        f"events{event_suffix(result)}",
-        on_click="ignore",
+    download(
+        "Download for all events", f"events{event_suffix(result)}", lambda: event_table(result)
     )
 
 
@@ -165,7 +164,9 @@ def diagnostics(result: Result) -> None:
         "curve."
     )
     names = result.run.classes
-    index = names.index(st.selectbox("Trace of", names, result.problem.classes.signal, width=200))
+    index = names.index(
+        view().choice("trace", "Trace of", names, names[result.problem.classes.signal], width=200)
+    )
     rhat, ess = (float(each[index]) for each in rhat_and_ess(chains))
     reading = f"Chains that agree overlap like noise. R-hat {rhat:.4f}, ESS {ess:,.0f}."
     chart(

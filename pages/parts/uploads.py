@@ -1,42 +1,44 @@
-"""Uploads on disk, where workers can read them, in folders that end with the visitor's session."""
+"""Uploads on disk, where workers can read them."""
 
 import re
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from flavormix_core.errors import InputError
+from flavormix_core.workflow.inspection import trees_in
 from pages.hosting.services import services
+from pages.parts.forms import Form
 from pages.parts.frame import literal
+from pages.parts.session import visitor
+from pages.parts.waiting import compute, task
 
 TABLE_TYPES = ["csv", "tsv", "txt", "parquet", "root"]
 
 
-@dataclass(frozen=True)
-class _Stored:
-    folder: tempfile.TemporaryDirectory[str]  # removed when the session lets go of it
-    path: Path
+def _remove(slot: str) -> None:
+    if path := st.session_state.pop(f"upload:{slot}", None):
+        services().discard(path.parents[1])
 
 
 def _store(slot: str) -> None:
     file: Any = st.session_state[f"uploader:{slot}"]
-    st.session_state.pop(f"upload:{slot}", None)
+    _remove(slot)
     if file is None:
         return
+    name = re.sub(r"[/\\\x00]|^\.", "_", file.name).encode()[-200:].decode(errors="ignore")
     try:
-        folder = tempfile.TemporaryDirectory(dir=services().uploads)
-        path = Path(
-            folder.name,
-            slot,  # in the repeat command, this tells a guide from a sample of the same name
-            re.sub(r"[/\\\x00]|^\.", "_", file.name).encode()[-200:].decode(errors="ignore"),
-        )
+        own = services().folder_of(visitor())
+        own.mkdir(exist_ok=True)
+        # In the repeat command, the slot tells a guide from a sample of the same name.
+        path = Path(tempfile.mkdtemp(dir=own), slot, name)
         path.parent.mkdir()
+        st.session_state[f"upload:{slot}"] = path
         path.write_bytes(file.getbuffer())
-        st.session_state[f"upload:{slot}"] = _Stored(folder, path)
     except OSError:
+        _remove(slot)
         st.session_state[f"upload failed:{slot}"] = True
 
 
@@ -49,12 +51,25 @@ def uploaded(slot: str, label: str, types: list[str], help: str) -> Path | None:
         raise InputError(
             "The server has no room for this file. Try a smaller one, or tell its host."
         )
-    stored: _Stored | None = st.session_state.get(f"upload:{slot}")
-    if stored and in_widget is None:
+    path: Path | None = st.session_state.get(f"upload:{slot}")
+    if path and in_widget is None:
         st.button(
-            f"Remove {literal(stored.path.name)}",
-            key=f"remove:{slot}",
-            on_click=st.session_state.pop,
-            args=(f"upload:{slot}",),
+            f"Remove {literal(path.name)}", key=f"remove:{slot}", on_click=_remove, args=(slot,)
         )
-    return stored.path if stored else None
+    return path
+
+
+def chosen_tree(slot: str, path: Path) -> str | None:
+    """The picker comes before any tree is read, so it is there when one cannot be."""
+    trees = compute(f"trees of {slot}", task(trees_in, str(path)))
+    if len(trees) < 2:
+        return None
+    with st.sidebar:
+        return Form(f"trees {trees}", kept=True).choice(
+            slot, f"Tree of the {slot}", trees, trees[0], "This ROOT file has several."
+        )
+
+
+def name_files(sample: str, guide: str | None) -> None:
+    guided = f", guided by **{literal(Path(guide).name)}**" if guide else ""
+    st.caption(f"Result for **{literal(Path(sample).name)}**{guided}")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from flavormix_core.engine import programs
 from flavormix_core.errors import FitError, FlavormixError
@@ -15,14 +14,10 @@ from flavormix_core.workflow.result import Result
 from flavormix_core.workflow.run import Run
 from pages.hosting.services import SERVER, SETUP, services
 from pages.parts.frame import literal
+from pages.parts.remedies import in_the_pages_words
+from pages.parts.session import EndOfPage, this_run, visitor
 
 REFRESH_SECONDS = 0.4
-
-
-def visitor() -> str:
-    context = get_script_run_ctx()
-    assert context
-    return context.session_id
 
 
 def task(function: Callable[..., Value], *arguments: Any, slow: bool = False) -> Task[Value]:
@@ -37,7 +32,7 @@ def fit_task(run: Run, private: bool = False) -> Task[Result]:
 
 def fitted(slot: str, run: Run, private: bool = False) -> Result:
     wanted = fit_task(run, private)
-    was_ready = services().queue.has_result(wanted)
+    was_ready = services().queue.finished([wanted])
     result = compute(slot, wanted)
     return result.as_cached() if was_ready else result
 
@@ -46,7 +41,8 @@ def compute(slot: str, wanted: Task[Value]) -> Value:
     """The page stops here if the work fails or is cancelled."""
     (job,) = follow(slot, [wanted])
     if isinstance(job.error, FitError):
-        _stop_with_retry(slot, st.error, str(job.error))
+        offer_retry(slot, st.error, str(job.error))
+        raise EndOfPage
     return job.result()
 
 
@@ -56,20 +52,33 @@ def follow(
     """Wait until the jobs end. `show` draws what has come so far, about once a second.
 
     Meanwhile Streamlit keeps the last result on the page, dimmed. A changed setting ends this
-    wait, and the new claim on the slot cancels the old jobs.
+    wait, and the new claim on the slot cancels the old jobs. After a Cancel, the page ends with
+    what `show` has to draw.
     """
     queue, request = services().queue, hash(tuple(each.key for each in tasks))
-    if st.session_state.pop(f"cancelled:{slot}", None) == request:
-        st.session_state[f"cancelled:{slot}"] = request
-        _stop_with_retry(slot, st.info, "Cancelled.")
     status = st.empty()
+    if st.session_state.get(f"cancelled:{slot}") == request:
+        done = queue.finished(tasks) if show else []
+        with status.container():
+            offer_retry(
+                slot,
+                st.info,
+                "Cancelled" + f" after {len(done)} of {len(tasks)} fits" * bool(done) + ".",
+            )
+        if show and done:
+            show(done)
+        raise EndOfPage
+    st.session_state.pop(f"cancelled:{slot}", None)
     if not programs.are_built():
         _await_setup(status)
+    this_run().slots.add(slot)
     jobs = queue.claim(visitor(), slot, tasks)
     began = drawn = time.monotonic()
     bar, shown = None, 0
     while pending := [job for job in jobs if not job.ended.is_set()]:
         if bar is None:
+            # What another page or view asked for must not stand in this one's way.
+            queue.release_all(visitor(), but=this_run().slots)
             queue.warm_up()
             with status.container(horizontal=True, vertical_alignment="center"):
                 bar = st.empty()
@@ -113,12 +122,11 @@ def _cancel(slot: str, request: int) -> None:
     services().queue.release(visitor(), slot)
 
 
-def _retry(slot: str) -> None:
+def retry(slot: str) -> None:
     st.session_state.pop(f"cancelled:{slot}", None)
     services().queue.release(visitor(), slot)
 
 
-def _stop_with_retry(slot: str, tell: Callable[[str], Any], message: str) -> None:
-    tell(literal(message))
-    st.button("Run again", key=f"retry:{slot}", on_click=_retry, args=(slot,))
-    st.stop()
+def offer_retry(slot: str, tell: Callable[[str], Any], message: str) -> None:
+    tell(literal(in_the_pages_words(message)))
+    st.button("Run again", key=f"retry:{slot}", on_click=retry, args=(slot,))

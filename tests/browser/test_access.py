@@ -1,12 +1,14 @@
+import contextlib
 import http.client
 import socket
 
 import pytest
+from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from tests.support.browser import finished, tab
-from tests.support.processes import server
+from tests.support.processes import free_port, server
 from tests.support.visitors import visitor
 
 
@@ -65,3 +67,17 @@ def test_loopback_refuses_a_websocket_for_another_name():
         pytest.raises(InvalidStatus),
     ):
         connect(f"ws://rebound.example:{running.port}/_stcore/stream", sock=raw, proxy=None)
+
+
+def test_a_visitor_without_the_token_can_paste_it_and_is_told_when_it_changes(guarded, browser):
+    with tab(browser, guarded.url) as page:
+        page.get_by_label("paste the token").fill("open sesame")
+        page.get_by_role("button", name="Open").click()
+        finished(page, "The fit converged", charts=3)
+    port = free_port()
+    with contextlib.ExitStack() as stack:
+        with server(port=port, FLAVORMIX_TOKEN="old") as old:
+            page = stack.enter_context(tab(browser, f"{old.url}/learn?lesson=2&token=old"))
+            finished(page, "Conclusion")
+        with server(port=port, FLAVORMIX_TOKEN="new"):
+            expect(page.get_by_role("dialog")).to_contain_text("needs its token")

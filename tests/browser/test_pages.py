@@ -1,16 +1,15 @@
 import zipfile
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import urlsplit
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import flavormix_core as fm
-from flavormix_core.workflow.links import from_query
-from pages.parts.setup import URL_LAG_SECONDS
 from tests.support.browser import (
     CHARTS,
     choose,
+    download_bundle,
     finished,
     first_table,
     link,
@@ -22,19 +21,6 @@ from tests.support.browser import (
 from tests.support.processes import descendants, eventually, server
 
 SMALL = fm.Run(source=fm.Simulation(events=100), binning=fm.Binning(bins=8))
-
-
-@pytest.fixture(scope="module")
-def running():
-    with server() as started:
-        yield started
-
-
-def download_bundle(page, path):
-    choose(page, "Export")
-    with page.expect_download() as download:
-        page.get_by_text("Download the run as a zip").click()
-    download.value.save_as(path)
 
 
 def test_a_deep_link_a_change_and_a_reload(browser, tmp_path):
@@ -118,6 +104,8 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
     with tab(browser, url) as page:
         finished(page, "600 events")
         upload(page, shared / "cms/NanoAODv5_sample.root")
+        expect(page.get_by_text("List every class")).to_contain_text("“Classes” in the sidebar")
+        type_into(page, "Classes", "llll,blll,bbll")
         expect(page.get_by_role("cell", name="992")).to_be_visible()
         upload(page, shared / "cms/nano_tt_v12.root", index=1)
         finished(page, "992 events")
@@ -157,6 +145,7 @@ def test_hostile_names_stay_text(browser, running, events_csv, tmp_path):
         upload(page, tmp_path / "**constant**.csv")
         expect(page.get_by_text("is constant")).to_contain_text("<img src=x id=planted> **bold**")
         assert page.locator(planted).count() == 0
+        type_into(page, "Classes", "c,b")
         upload(page, tmp_path / "good.csv")
         finished(page, "300 events", charts=3)
         download_bundle(page, tmp_path / "run.zip")
@@ -233,23 +222,3 @@ def test_no_number_is_cut_off_on_a_phone(browser, running):
         page.set_viewport_size({"width": 390, "height": 844})
         fractions = page.locator("[data-testid=stMain] table").first
         eventually(lambda: fractions.evaluate("t => t.getBoundingClientRect().right <= innerWidth"))
-
-
-def test_quick_edits_are_kept_and_back_undoes_the_last(browser, running):
-    with tab(browser, link(running, "compare", SMALL)) as page:
-        finished(page, "fixed templates", charts=2)
-        slider = page.get_by_role("slider", name="How wrong the guides are")
-
-        def linked():
-            return from_query(dict(parse_qsl(urlsplit(page.evaluate("location.href")).query)))
-
-        slider.focus()
-        for _ in range(4):
-            page.keyboard.press("ArrowLeft")
-            page.wait_for_timeout(30)
-        type_into(page, "Seed", "7")
-        eventually(lambda: linked().seed == 7)
-        page.wait_for_timeout(1000 * URL_LAG_SECONDS)
-        assert (linked().guide_error, linked().seed) == (0.8, 7)
-        page.go_back()
-        expect(page.get_by_role("spinbutton", name="Seed")).to_have_value("1")

@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
         ("fit {events} --classes cccc,cbb", "'cbb' has 3 jets"),
         ("fit {events} --classes ccc,bbb", "4 score columns"),
         ("fit {events} --classes cccc,ccbb,bbcc", "same class"),
-        ("fit {events} --bins 500", "bins is '500'"),
+        ("fit {events} --bins 500", "bins is '500'. Give 100 or less"),
         ("fit {events} --prior flat", "'flat'"),
         ("fit {events} --prior point --modes 8,30", "from 1 to 24"),
         ("fit {events} --range 50 60", "one bin"),

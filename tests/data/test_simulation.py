@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from scipy import stats
 
 import flavormix_core as fm
 from flavormix_core.data.curves import GN1_LIKE, PAPER_GUIDES, Curve
+from flavormix_core.workflow.inputs import prepare
 
 
 @pytest.mark.parametrize("flavor", "lcb")
@@ -48,3 +51,30 @@ def test_shift_and_width_move_the_mean_and_the_spread():
     )
     assert moved.mean() - plain.mean() == pytest.approx(1, abs=0.02)
     assert moved.std() / plain.std() == pytest.approx(1.5, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("classes", "unknown"), [("cccc,ccbb,bbbb", "bbcc"), ("llll,blll,bbll", "cbll")]
+)
+def test_an_unknown_class_that_counts_as_a_listed_one_adds_to_its_truth(classes, unknown):
+    source = fm.Simulation(events=20_000, unknown_class=unknown, unknown_fraction=0.5)
+    sample, _ = prepare(fm.Run(source=source, classes=classes))
+    assert sample.truth.fractions == pytest.approx([0.15, 0.8, 0.05])
+    assert sample.truth.class_counts.sum(axis=1) / 20_000 == pytest.approx(
+        [0.15, 0.8, 0.05, 0], abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"events": 5}, "The setting events is '5'. Give 10 or more."),
+        ({"events": "many"}, "The setting events is 'many'. Give a whole number."),
+        ({"fractions": (-1, 2)}, "The setting fractions is '-1'. Give 0 or more."),
+        ({"correlation": float("nan")}, "Give a finite number."),
+        ({"event": 5}, "There is no setting 'event'."),
+    ],
+)
+def test_a_refused_setting_is_explained_in_plain_words(settings, message):
+    with pytest.raises(fm.InputError, match=re.escape(message)):
+        fm.Simulation(**settings)

@@ -13,7 +13,7 @@ def test_the_jacobian_is_the_determinant_of_the_map(classes):
     source = fm.Simulation(events=20_000, fractions=[1 / count] * count)
     _, problem = prepare(fm.Run(source=source, classes=classes, binning=fm.Binning(bins=8)))
     start = Mixture(problem.classes, problem.patterns, problem.curve_prior)
-    adapted, gaussian, _ = search(start, source.true_fractions).approximation()
+    adapted, gaussian, _ = search(start, source.true_fractions(problem.classes)).approximation()
     plain = Mixture(adapted.classes, adapted.patterns, adapted.prior)
     size = len(gaussian.mean)
     for point in gaussian.mean + 0.4 * np.random.default_rng(0).normal(size=(3, size)):

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import shutil
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
 from flavormix_core.workflow.links import to_query
 
-expect.set_options(timeout=180_000)
+expect.set_options(timeout=90_000)
+PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 CHARTS = "[data-testid=stPlotlyChart] .js-plotly-plot"
 
 
@@ -25,9 +26,9 @@ def chromium():
 
 
 @contextlib.contextmanager
-def tab(browser, url):
+def tab(browser, url, **device):
     """In a profile of its own, as another person's would be."""
-    with browser.new_context(viewport={"width": 1400, "height": 1100}) as context:
+    with browser.new_context(**{"viewport": {"width": 1400, "height": 1100}, **device}) as context:
         page = context.new_page()
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
@@ -44,8 +45,8 @@ def finished(page, text, charts=0):
     assert page.locator("[data-testid=stException], [data-testid=stAlertContentError]").count() == 0
 
 
-def link(running, page, run):
-    return f"{running.url}/{page}?{urlencode(to_query(run))}"
+def link(running, page, run, **view):
+    return f"{running.url}/{page}?{urlencode(to_query(run) | view)}"
 
 
 def choose(page, view):
@@ -56,10 +57,28 @@ def upload(page, path, index=0):
     page.locator("input[type=file]").nth(index).set_input_files(path)
 
 
+def field(page, label):
+    return page.get_by_label(label, exact=True).and_(page.locator("input:visible"))
+
+
 def type_into(page, label, text):
-    field = page.get_by_label(label, exact=True).and_(page.locator("input"))
-    field.fill(text)
-    field.press("Enter")
+    field(page, label).fill(text)
+    field(page, label).press("Enter")
+
+
+def switch_to(page, title):
+    page.get_by_role("link", name=title, exact=True).click()
+
+
+def query(page):
+    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).query))
+
+
+def download_bundle(page, path):
+    choose(page, "Export")
+    with page.expect_download() as download:
+        page.get_by_text("Download the run as a zip").click()
+    download.value.save_as(path)
 
 
 def first_table(page):

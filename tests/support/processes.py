@@ -77,8 +77,8 @@ class Server:
 
 
 @contextlib.contextmanager
-def server(*options, command=FLAVORMIX, cwd=None, **changes):
-    port = free_port()
+def server(*options, command=FLAVORMIX, cwd=None, port=None, **changes):
+    port = port or free_port()
     arguments = [command, "serve", "--no-browser", "--port", str(port), *options]
     with subprocess.Popen(
         arguments, stdout=subprocess.PIPE, text=True, cwd=cwd, env=environment(**changes)

@@ -7,6 +7,7 @@ import flavormix_core as fm
 from flavormix_core.analysis.tagging import label_free_choice, scan
 from flavormix_core.cli.main import main
 from flavormix_core.data.multiplicities import SHIPPED_JETS
+from flavormix_core.figures.quark_gluon import METRICS, scan_correlation_figure
 from flavormix_core.model import convergence
 from flavormix_core.workflow.quark_gluon import scan_smearing
 
@@ -140,3 +141,9 @@ def test_an_unconverged_fit_exits_with_1(monkeypatch, capsys):
     monkeypatch.setattr(convergence, "MIN_ESS", 10**9)
     assert main(["quark-gluon"]) == 1
     assert "Unusable" in capsys.readouterr().out
+
+
+def test_a_scan_without_variety_has_no_correlation():
+    trials = scan(fm.ShippedJets(theta_cut=0.4), 1)
+    correlations = [scan_correlation_figure(trials, metric)[1] for metric in list(METRICS)[:3]]
+    assert all(each is None or -1 <= each <= 1 for each in correlations)

@@ -1,11 +1,13 @@
 """Bundles, links and the cache."""
 
+import base64
 import io
 import json
 import pickle
 import sqlite3
 import stat
 import zipfile
+import zlib
 from pathlib import Path
 
 import diskcache
@@ -141,3 +143,22 @@ def test_the_cache_stays_within_its_size(tmp_path, monkeypatch):
         cache.write(str(key), bytes(300_000))
     assert sum(file.stat().st_size for file in tmp_path.glob("results/*")) < 2 * 2**20
     assert cache.read("0") is None
+
+
+def test_a_link_spells_out_what_a_later_release_may_change():
+    packed = base64.urlsafe_b64decode(to_query(fm.Run())["setup"] + "==")
+    stored = json.loads(zlib.decompress(packed))
+    assert (stored["binning"]["bins"], stored["binning"]["range"]) == (24, [-7, 12])
+    assert (stored["guides"]["b"]["alpha"], stored["source"]["curves"]["b"]["shape"]) == (
+        4.5,
+        "gn1",
+    )
+
+
+def test_a_link_of_format_1_keeps_the_defaults_that_it_left_out():
+    run = from_query({"v": "1", "setup": (STORED / "link-1.txt").read_text().strip()})
+    assert (run.simulation_axis.n_bins, run.guide("c").beta, run.simulation.curve("c").shape) == (
+        24,
+        10.2,
+        "gn1",
+    )

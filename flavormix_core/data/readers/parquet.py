@@ -27,9 +27,9 @@ class ParquetTable(Table):
             first += len(batch)
 
     def _column(self, name: str, array: Any, numeric: bool) -> Column:
-        lengths = None
+        lengths, array = None, _plain(array)
         if hasattr(array, "value_lengths"):
-            lengths, array = array.value_lengths().fill_null(0).to_numpy(), array.flatten()
+            lengths, array = array.value_lengths().fill_null(0).to_numpy(), _plain(array.flatten())
         if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
             return Column(array.to_numpy(zero_copy_only=False), lengths)
         if numeric or pa.types.is_nested(array.type):
@@ -38,3 +38,8 @@ class ParquetTable(Table):
                 "Choose another, or store it as numbers."
             )
         return Column(array.cast(pa.string()).fill_null("").to_numpy(zero_copy_only=False), lengths)
+
+
+def _plain(array: Any) -> Any:
+    """Without the wrapper that Awkward Array, for one, writes around its columns."""
+    return array.storage if isinstance(array, pa.ExtensionArray) else array
