@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test test-installs lint install
 
 run: install
 	$(BIN)/flavormix serve
 
 test: install .venv/installed-dev
 	$(BIN)/pytest
+
+test-installs: install .venv/installed-dev
+	$(BIN)/pytest -m installs
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -4,8 +4,8 @@ import statistics
 
 import flavormix_core as fm
 from benchmarks.timing import default_fit, median_time, report, scratch, timed
-from flavormix_core.model.priors import PRIOR_NAMES
-from flavormix_core.workflow.comparison import paper_grid
+from flavormix_core.model.priors.catalogue import PRIOR_NAMES
+from flavormix_core.teaching.comparison import paper_grid
 from tests.support.browser import choose, chromium, finished, link, tab, type_into, upload
 from tests.support.processes import flavormix_json, server
 from tests.support.visitors import visitor

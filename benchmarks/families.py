@@ -71,10 +71,11 @@ FAMILIES = {
     "near": (fixed(GN1, NEAR), *FOUR_JETS, 500),
     "pure": (fixed(PAPER_GUIDES, GN1), *FOUR_JETS, 500),
     "bimodal": (fixed(BIMODAL, PAPER_GUIDES), *FOUR_JETS, 500),
-    "random": (random((-4, 3), (1, 10)), *FOUR_JETS, 500),
+    "random": (random((-4, 2), (3, 10)), *FOUR_JETS, 500),
     "efficiency, top pairs": (efficiency, *TOP_PAIRS, 500),
     "efficiency, top pairs, N = 5,000": (efficiency, *TOP_PAIRS, 5000),
     "mild, top pairs, N = 5,000": (mild, *TOP_PAIRS, 5000),
+    "random, overlapping": (random((-4, 3), (1, 10)), *FOUR_JETS, 500),
 }
 
 

@@ -18,11 +18,11 @@ from benchmarks.timing import (
     timed,
     with_empty_cache,
 )
-from flavormix_core.analysis.tagging import scan
-from flavormix_core.workflow.inputs import prepare
-from flavormix_core.workflow.presets import USUAL_CLASSES
-from flavormix_core.workflow.run import file_run
-from flavormix_core.workflow.toys import toy_runs
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.inputs import prepare
+from flavormix_core.pipeline.toys import toy_runs
+from flavormix_core.quarks_and_gluons.scoring import scan
+from flavormix_core.teaching.presets import USUAL_CLASSES
 from tests.support.processes import FLAVORMIX, flavormix, flavormix_json
 
 

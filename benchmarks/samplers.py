@@ -18,12 +18,12 @@ import numpyro.distributions as dist
 from numpyro.infer import MCMC, NUTS
 
 import flavormix_core as fm
-from flavormix_core.basics import no_progress
-from flavormix_core.engine.mixture_fit import best_approximation, fit_mixture
+from flavormix_core.engine.mixture_fit import fit_mixture
 from flavormix_core.engine.toolchain import find_or_fetch
 from flavormix_core.model.convergence import rhat_and_ess
-from flavormix_core.model.posterior import MIN_BIN_SHARE
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.model.problem import MIN_BIN_SHARE
+from flavormix_core.pipeline.inputs import prepare
+from flavormix_core.progress import no_progress
 
 SEEDS = (101, 102, 103, 104, 105)
 numpyro.set_host_device_count(4)
@@ -41,7 +41,7 @@ def ours(problem):
 
 
 def with_numpyro(problem):
-    prior, patterns = best_approximation(problem)[0].prior, problem.patterns
+    prior, patterns = problem.curve_prior, problem.patterns
 
     def model():
         fractions = numpyro.sample("fractions", dist.Dirichlet(jnp.ones(3)))
@@ -50,7 +50,8 @@ def with_numpyro(problem):
             scales = dist.MultivariateNormal(
                 jnp.array(prior.log_scale_mean), jnp.array(prior.log_scale_covariance)
             )
-            z = z * jnp.exp(numpyro.sample("log_scale", scales))[:, None]
+            learned = jnp.exp(2 * numpyro.sample("log_scale", scales))[:, None]
+            z = z * jnp.sqrt(learned + prior.fixed_variance)
         curves = numpyro.deterministic(
             "curves", jax.nn.softmax(prior.baseline + jnp.einsum("fmk,fk->fm", prior.basis, z))
         )

@@ -20,8 +20,8 @@ from flavormix_core.data.curves import share_passing
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
 from flavormix_core.engine.processes import usable_cores
-from flavormix_core.model.priors import PRIOR_NAMES
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.model.priors.catalogue import PRIOR_NAMES
+from flavormix_core.pipeline.inputs import prepare
 
 SEED = 2027
 TRUTHS = ((0.2, 0.5, 0.3), (0.3, 0.6, 0.1), (0.6, 0.25, 0.15), (0.33, 0.66, 0.01))
@@ -48,15 +48,13 @@ def coverage():
     header()
     for truth in TRUTHS:
         study(truth, 200, truth)
-    for truth in TRUTHS[:2]:
-        study(f"{truth}, exact guides", 200, truth, guide_error=0)
 
 
 def family_toy(name, seed):
     """Errors of the fit and the oracle, and whether each of four intervals holds its truth."""
     result = fm.execute(family_run(name, seed), fm.Effort(1), use_cache=False)
     classes, truth = result.problem.classes, result.sample.truth
-    oracle = template_fit(classes, result.problem.patterns, truth.curves)[-1].mean
+    oracle = template_fit(result.problem.likelihood, result.problem.patterns, truth.curves)[-1].mean
     if not result.converged:
         return np.nan, oracle - truth.fractions[-1], *[False] * 6
     edge = np.abs(share_passing(result.problem.guides[-1]) - 0.77).argmin()
@@ -94,9 +92,7 @@ def checks():
 
 def large():
     header()
-    # On the blind line, a fit of this many events takes about a minute.
-    for truth, count in zip(TRUTHS, (28, 50), strict=False):
-        study(f"{truth}, N = 50,000", count, truth, {"events": 50_000})
+    study("N = 50,000", 40, source={"events": 50_000})
 
 
 def varied():
@@ -122,7 +118,9 @@ def priors():
 
 def calibration_rank(name, seed):
     """Draw a truth from the prior and events from it; return the truth's posterior quantiles."""
-    prior = fm.Prior(name=name, modes=(3, 8) if name == "point" else None, floor=0.02, leak=0.05)
+    prior = fm.Prior(
+        name=name, modes=(3, 8) if name == "point" else None, floor=0.02, leak=0.05, reshape=1
+    )
     _, problem = prepare(fm.Run(prior=prior, binning=fm.Binning(bins=10), seed=seed))
     rng = np.random.default_rng([seed, 99])
     fractions, (curves,) = rng.dirichlet(np.ones(3)), problem.prior_curves(1)

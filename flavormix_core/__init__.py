@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from flavormix_core.api import *  # noqa: F403
+    from flavormix_core.api.functions import *  # noqa: F403
 
 __version__ = "0.1.0"
 
@@ -13,7 +13,7 @@ def __getattr__(name: str) -> Any:
     from importlib.util import find_spec
 
     if not name.startswith("_") and not find_spec(f"{__name__}.{name}"):
-        from flavormix_core import api
+        from flavormix_core.api import functions as api
 
         if name in api.__all__:
             return getattr(api, name)

@@ -4,8 +4,8 @@ import os
 
 from pydantic import Field
 
-from flavormix_core.basics import Settings
 from flavormix_core.errors import InputError
+from flavormix_core.settings import Settings
 
 
 class Configuration(Settings):

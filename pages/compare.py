@@ -5,11 +5,11 @@ import streamlit as st
 from flavormix_core.figures import curves, roc
 from flavormix_core.figures.ensembles import by_events_figure
 from flavormix_core.figures.fractions import intervals_figure
-from flavormix_core.model.priors import PRIOR_NAMES
-from flavormix_core.workflow import comparison
-from flavormix_core.workflow.jobs import Job
-from flavormix_core.workflow.result import Result
-from flavormix_core.workflow.run import Run
+from flavormix_core.jobs.job import Job
+from flavormix_core.model.priors.catalogue import PRIOR_NAMES
+from flavormix_core.pipeline.result import FitResult
+from flavormix_core.pipeline.run import Run
+from flavormix_core.teaching import comparison
 from pages.parts.address import address
 from pages.parts.forms import view
 from pages.parts.frame import chart, heading, literal, table, tabs
@@ -35,11 +35,11 @@ SUMMARIES = (
 )
 
 
-def usable(jobs: list[Job[Result]]) -> list[Result]:
+def usable(jobs: list[Job[FitResult]]) -> list[FitResult]:
     return [job.value for job in jobs if job.value and job.value.converged]
 
 
-def report_failures(jobs: list[Job[Result]]) -> None:
+def report_failures(jobs: list[Job[FitResult]]) -> None:
     for job in jobs:
         if not (job.value and job.value.converged):
             run = job.task.arguments[0]
@@ -52,7 +52,7 @@ def methods(run: Run) -> None:
     signal = run.class_list.signal
     name, truth = run.classes[signal], run.true_fractions[signal]
 
-    def draw(jobs: list[Job[Result]]) -> None:
+    def draw(jobs: list[Job[FitResult]]) -> None:
         if not (results := usable(jobs)):
             return
         estimates, drawing = comparison.signal_estimates(results), next(drawings)
@@ -81,10 +81,6 @@ def methods(run: Run) -> None:
                 )
 
     *first, point = (run.with_prior(prior) for prior in PRIOR_NAMES)
-    if (typed := address().get("modes")) is not None:
-        point = point.changed(
-            prior=point.prior.changed(modes=typed.replace(",", " ").split() or None)
-        )
     with status:
         jobs = follow("compare", [fit_task(each) for each in first], draw)
         draw(jobs)

@@ -7,11 +7,11 @@ import streamlit as st
 from flavormix_core.analysis.ensemble import Ensemble, Method, Toy
 from flavormix_core.errors import OutOfTimeError
 from flavormix_core.figures import ensembles as figures
-from flavormix_core.workflow.forecasts import forecast_of_simulation
-from flavormix_core.workflow.jobs import Job
-from flavormix_core.workflow.presets import FIRST_TOYS
-from flavormix_core.workflow.run import Run
-from flavormix_core.workflow.toys import ensemble_of, toy_of, toy_runs, toy_tasks
+from flavormix_core.jobs.job import Job
+from flavormix_core.pipeline.before_fit import forecast_of_simulation
+from flavormix_core.pipeline.run import Run
+from flavormix_core.pipeline.toys import ensemble_of, toy_of, toy_runs, toy_tasks
+from flavormix_core.teaching.presets import FIRST_TOYS
 from pages.parts.address import address
 from pages.parts.forecast import forecast_maps, forecast_table
 from pages.parts.forms import view

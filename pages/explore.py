@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from flavormix_core.workflow.forecasts import forecast_of_simulation
-from flavormix_core.workflow.run import Run
-from flavormix_core.workflow.toys import toy_runs
+from flavormix_core.pipeline.before_fit import forecast_of_simulation
+from flavormix_core.pipeline.run import Run
+from flavormix_core.pipeline.toys import toy_runs
 from pages.ensembles import opened_toy
 from pages.parts import results
 from pages.parts.forecast import forecast_maps, forecast_table

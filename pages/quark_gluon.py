@@ -2,16 +2,15 @@
 
 import streamlit as st
 
-from flavormix_core.analysis.tagging import label_free_choice
-from flavormix_core.data.multiplicities import (
+from flavormix_core.errors import InputError
+from flavormix_core.quarks_and_gluons import figures
+from flavormix_core.quarks_and_gluons.multiplicities import (
     SMEARING_STRENGTHS,
     CountFile,
     PoissonJets,
     ShippedJets,
 )
-from flavormix_core.errors import InputError
-from flavormix_core.figures import quark_gluon as figures
-from flavormix_core.workflow.quark_gluon import (
+from flavormix_core.quarks_and_gluons.run import (
     SMEARED,
     QuarkGluonResult,
     QuarkGluonRun,
@@ -19,6 +18,7 @@ from flavormix_core.workflow.quark_gluon import (
     scan_settings,
     scan_smearing,
 )
+from flavormix_core.quarks_and_gluons.scoring import label_free_choice
 from pages.parts.forms import view
 from pages.parts.frame import chart, heading, literal, table, tabs
 from pages.parts.uploads import TABLE_TYPES, chosen_tree, name_files, uploaded

@@ -5,45 +5,43 @@ from pathlib import Path
 
 import streamlit as st
 
-from flavormix_core.workflow import tables
-from flavormix_core.workflow.bundle import bundle_bytes
-from flavormix_core.workflow.commands import fit_command
-from flavormix_core.workflow.inspection import (
+from flavormix_core.exchange.bundle import bundle_bytes
+from flavormix_core.exchange.inspection import (
     Survey,
     example_files,
     open_bundle,
-    preview,
     problems_of_shifts,
     survey,
 )
-from flavormix_core.workflow.jobs import Task
-from flavormix_core.workflow.result import Result, Variation
-from flavormix_core.workflow.run import Run
-from flavormix_core.workflow.variations import vary
+from flavormix_core.jobs.job import Task
+from flavormix_core.options import BY_NAME
+from flavormix_core.pipeline.result import FitResult, Variation
+from flavormix_core.pipeline.variations import vary
+from flavormix_core.reporting import tables
+from flavormix_core.reporting.repeat_command import fit_command
 from pages.hosting.services import services
 from pages.parts import results
 from pages.parts.file_setup import file_setup
 from pages.parts.forecast import forecast_table
 from pages.parts.frame import download, heading, table, tabs
-from pages.parts.remedies import label
 from pages.parts.uploads import TABLE_TYPES, name_files, uploaded
 from pages.parts.waiting import compute, fitted, follow, task
 
 OWN_VIEWS = ("Efficiencies", "Shifts", "Export")
 
 
-def before_the_fit(run: Run, found: Survey, opened: bool) -> None:
+def before_the_fit(found: Survey, opened: bool) -> None:
     with st.expander("Before the fit: forecast, cut flow and first rows", expanded=opened):
         left, right = st.columns(2)
         with left:
-            forecast_table(found.classes, found.forecast)
+            forecast_table(found.prepared.run.classes, found.forecast)
         with right:
-            table(tables.cut_flow_rows(found.cut_flow))
+            table(tables.cut_flow_rows(found.prepared.sample.cut_flow))
             st.caption(found.folding)
-        st.dataframe(compute("preview", task(preview, run.source)), hide_index=True)
+        st.dataframe(found.preview, hide_index=True)
 
 
-def efficiencies(result: Result) -> None:
+def efficiencies(result: FitResult) -> None:
     table(tables.efficiency_rows(result))
     named = "the guide's" if result.sample.guide else "their fitted"
     usual = (
@@ -53,7 +51,7 @@ def efficiencies(result: Result) -> None:
     st.caption(" ".join([usual, *tables.efficiency_notes(result)]))
 
 
-def with_shifts(result: Result, private: bool, offer: bool) -> Result:
+def with_shifts(result: FitResult, private: bool, offer: bool) -> FitResult:
     """Once asked for, the shifts stay with this result, and go into its bundle."""
     if st.session_state.get("shifts of") != result.run:
         if offer:
@@ -75,7 +73,7 @@ def with_shifts(result: Result, private: bool, offer: bool) -> Result:
     )
 
 
-def export(result: Result) -> None:
+def export(result: FitResult) -> None:
     download(
         "Download the run as a zip",
         "flavormix-run.zip",
@@ -92,7 +90,7 @@ def export(result: Result) -> None:
         st.code(command, "bash", wrap_lines=True)
 
 
-def views(result: Result, view: str) -> None:
+def views(result: FitResult, view: str) -> None:
     if view == "Overview":
         results.overview(result)
     elif view == "Efficiencies":
@@ -127,9 +125,9 @@ def show() -> None:
             if saved
             else uploaded(
                 "guide",
-                label("guide"),
+                BY_NAME["guide"].label,
                 TABLE_TYPES,
-                "Labelled simulation, or histograms with columns low, high, c, b.",
+                BY_NAME["guide"].help,
             )
         )
     private = bool(path or guide)
@@ -145,8 +143,8 @@ def show() -> None:
             result = compute("your data", task(open_bundle, str(path)))
         else:
             run = file_setup(Path(path), guide)
-            before_the_fit(run, compute("survey", task(survey, run)), opened=private)
-            result = fitted("your data", run, private)
+            before_the_fit(found := compute("survey", task(survey, run)), opened=private)
+            result = fitted("your data", found.prepared, private)
     name_files(str(path), str(guide) if guide else None)
     results.answer(result)
     view = tabs("data", "Overview", *results.VIEWS, *OWN_VIEWS)

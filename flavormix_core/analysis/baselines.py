@@ -3,20 +3,19 @@
 import numpy as np
 
 from flavormix_core.analysis.estimates import Estimate
-from flavormix_core.basics import Floats
-from flavormix_core.data.classes import Classes
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import normalised
 from flavormix_core.data.patterns import Patterns
-from flavormix_core.model.likelihood import class_likelihoods
+from flavormix_core.model.likelihood import Likelihood
 
 CUT_EFFICIENCY = 0.77
 
 
-def template_fit(classes: Classes, patterns: Patterns, templates: Floats) -> list[Estimate]:
+def template_fit(likelihood: Likelihood, patterns: Patterns, templates: Floats) -> list[Estimate]:
     """Maximum-likelihood fractions, with errors from the Hessian."""
-    likelihoods = class_likelihoods(classes, templates, patterns.bins)
+    likelihoods = likelihood.by_class(templates, patterns)
     likelihoods /= likelihoods.sum(axis=0)
-    counts, size = patterns.counts, len(classes)
+    counts, size = patterns.counts, len(likelihoods)
     moves = np.eye(size)[:-1] - np.eye(size)[-1]
 
     def derivatives(fractions: Floats, barrier: float) -> tuple[Floats, Floats]:
@@ -36,8 +35,8 @@ def template_fit(classes: Classes, patterns: Patterns, templates: Floats) -> lis
     return list(map(Estimate.of_fitted_fraction, fractions, errors))
 
 
-def cut_and_count(classes: Classes, patterns: Patterns, guides: Floats) -> list[Estimate]:
+def cut_and_count(likelihood: Likelihood, patterns: Patterns, guides: Floats) -> list[Estimate]:
     """Count the jets of each event that pass the 77% working point, and unfold with the guides."""
     efficiency = 1 - np.cumsum(guides[-1])[:-1]
     tagged = (np.arange(patterns.n_bins) > np.abs(efficiency - CUT_EFFICIENCY).argmin()).astype(int)
-    return template_fit(classes, patterns.merged(tagged), normalised(guides @ np.eye(2)[tagged]))
+    return template_fit(likelihood, patterns.merged(tagged), normalised(guides @ np.eye(2)[tagged]))

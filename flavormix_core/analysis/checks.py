@@ -7,12 +7,12 @@ from statistics import NormalDist
 import numpy as np
 
 from flavormix_core.analysis.estimates import merged_bins
-from flavormix_core.basics import Floats, Ints
-from flavormix_core.data.classes import Classes
+from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.curves import normalised
-from flavormix_core.data.patterns import all_patterns, pattern_codes
-from flavormix_core.model.likelihood import pattern_probabilities, pattern_scores
-from flavormix_core.model.posterior import Posterior, Problem
+from flavormix_core.data.patterns import Patterns, pattern_codes
+from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.model.posterior import Posterior
+from flavormix_core.model.problem import Problem
 
 REPLICAS = 400
 GROUPS = 6
@@ -52,22 +52,18 @@ class Checks:
 
 def run_checks(problem: Problem, posterior: Posterior) -> Checks:
     rng = np.random.default_rng([problem.seed, 4])
-    classes, events = problem.classes, problem.patterns.events
-    fractions, curves = posterior.thinned(REPLICAS)
-
-    expected_jets = events * (fractions @ classes.content)[..., None] * curves
-    replica_jets = rng.multinomial(rng.multinomial(events, fractions) @ classes.content, curves)
+    likelihood, classes, events = problem.likelihood, problem.classes, problem.patterns.events
+    draws = posterior.thinned(REPLICAS)
+    expected_jets, replica_jets = likelihood.replicate_jets(draws, events, rng)
     scores = _histogram_check(
         "scores", problem.patterns.pooled(), replica_jets.sum(axis=1), expected_jets.sum(axis=1)
     )
 
     # In a few wide bins, a whole replica sample is one multinomial draw over all patterns.
-    coarse, groups = merged_bins(curves, GROUPS)
-    n_groups = coarse.shape[-1]
-    grid = all_patterns(classes.jets, n_groups)
-    probabilities = normalised(
-        grid.counts * pattern_probabilities(classes, fractions, coarse, grid.bins)
-    )
+    coarse, groups = merged_bins(draws.curves, GROUPS)
+    n_groups, draws = coarse.shape[-1], draws._replace(curves=coarse)
+    grid, shares = likelihood.expected(draws)
+    probabilities = normalised(shares)
     expected, replicas = events * probabilities, rng.multinomial(events, probabilities)
     place = np.searchsorted(
         pattern_codes(grid.bins, n_groups), pattern_codes(groups[problem.patterns.bins], n_groups)
@@ -87,9 +83,7 @@ def run_checks(problem: Problem, posterior: Posterior) -> Checks:
         pairs = sum(a[:, :, None] * b[:, None, :] for a, b in itertools.permutations(one_hot, 2))
         tables = [np.tensordot(counts, pairs, 1) for counts in (observed, replicas)]
         table, replica_tables = map(_over_margins, tables)
-        signs = _correlation_signs(
-            classes, fractions.mean(axis=0), coarse.mean(axis=0), grid.bins, expected.mean(axis=0)
-        )
+        signs = _correlation_signs(likelihood, draws.mean(), grid, expected.mean(axis=0))
         p_value = _tail_share(replicas @ signs, observed @ signs)
         checks.append(
             Check(
@@ -127,24 +121,24 @@ def _over_margins(table: Floats) -> Floats:
 
 
 def _correlation_signs(
-    classes: Classes, fractions: Floats, curves: Floats, bins: Ints, expected: Floats
+    likelihood: Likelihood, draw: Draws, patterns: Patterns, expected: Floats
 ) -> Floats:
     """How strongly each pattern speaks for a Gaussian copula within events: its efficient score.
 
     The part that other fractions and curves could mimic is projected out, since the fit has
     already absorbed it. That also makes the p-value close to uniform when the model is right.
     """
-    normal = NormalDist()
+    normal, curves = NormalDist(), draw.curves
     inner = np.clip(np.cumsum(curves, axis=1)[:, :-1], 1e-12, 1 - 1e-12)
     density = np.vectorize(lambda share: normal.pdf(normal.inv_cdf(share)), otypes=[float])(inner)
     normal_moment = -np.diff(density, axis=1, prepend=0, append=0)
     # The probability is multilinear in the jets, so its second difference sums over pairs.
     step = 0.01
     moved = curves + step * np.array([-1, 0, 1])[:, None, None] * normal_moment
-    below, here, above = pattern_probabilities(classes, fractions, moved, bins)
+    below, here, above = likelihood.probabilities(draw._replace(curves=moved), patterns)
     score = (below + above - 2 * here) / (2 * step**2 * here)
 
     weight = np.sqrt(expected)
-    mimics = pattern_scores(classes, fractions, curves, bins).T
+    mimics = likelihood.scores(draw, patterns).T
     mimics /= np.maximum(np.linalg.norm(mimics * weight[:, None], axis=0), 1e-300)
     return score - mimics @ np.linalg.lstsq(mimics * weight[:, None], score * weight, rcond=1e-6)[0]

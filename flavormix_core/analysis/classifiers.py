@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from flavormix_core.analysis.roc import Roc, binomial_band, roc
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints, blocks
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.curves import normalised, share_passing
+from flavormix_core.data.curves import share_passing
 from flavormix_core.data.events import Truth
-from flavormix_core.data.patterns import all_patterns, count_patterns
-from flavormix_core.model.likelihood import blocks, class_likelihoods
-from flavormix_core.model.posterior import Posterior, Problem
+from flavormix_core.data.patterns import Patterns, all_patterns
+from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.model.posterior import Posterior
+from flavormix_core.model.problem import Problem
 
 SIMULATED_EVENTS = 6000
 ROC_DRAWS = 30
@@ -29,18 +30,18 @@ class Rocs:
     estimated_by_class: dict[str, Roc]
 
 
-def class_probabilities(classes: Classes, fractions: Floats, curves: Floats, bins: Ints) -> Floats:
+def class_probabilities(likelihood: Likelihood, draws: Draws, patterns: Patterns) -> Floats:
     """The average over draws of each draw's own Pr(class | pattern): (classes, patterns)."""
     averages = []
-    for block in blocks(bins.shape[1], AVERAGING_BUDGET // (len(curves) * len(classes))):
-        joint = fractions[..., None] * class_likelihoods(classes, curves, bins[:, block])
+    for block in blocks(len(patterns), AVERAGING_BUDGET // draws.fractions.size):
+        joint = draws.fractions[..., None] * likelihood.by_class(draws.curves, patterns[block])
         averages.append((joint / joint.sum(axis=1, keepdims=True)).mean(axis=0))
     return np.hstack(averages)
 
 
 def posterior_class_probabilities(problem: Problem, posterior: Posterior) -> Floats:
     draws = posterior.thinned(max(AVERAGING_BUDGET // len(problem.patterns), 30))
-    return class_probabilities(problem.classes, *draws, problem.patterns.bins)
+    return class_probabilities(problem.likelihood, draws, problem.patterns)
 
 
 def tags_needed(classes: Classes) -> int:
@@ -74,7 +75,7 @@ def _true_rocs(
         )
 
     draws = posterior.thinned(max(min(100, AVERAGING_BUDGET // 4 // bins.shape[1]), 10))
-    bayesian = class_probabilities(classes, *draws, bins)
+    bayesian = class_probabilities(problem.likelihood, draws, problem.patterns)
     by_class = {name: scored(bayesian[i], i) for i, name in enumerate(classes.names)}
     by_method = {
         "Bayesian": by_class[classes.names[signal]],
@@ -82,38 +83,17 @@ def _true_rocs(
         "Sum of scores": scored(bins.sum(axis=0), signal),
     }
     if truth.curves is not None:
-        oracle = class_probabilities(
-            classes, truth.fractions[None] + 1e-12, truth.curves[None], bins
-        )
+        known = Draws(truth.fractions[None] + 1e-12, truth.curves[None])
+        oracle = class_probabilities(problem.likelihood, known, problem.patterns)
         by_method["Oracle"] = scored(oracle[signal], signal)
     return _present(by_method), _present(by_class)
 
 
-def _simulated_weights(
-    classes: Classes, fractions: Floats, curves: Floats, rng: np.random.Generator
-) -> Floats:
-    """New labelled events, weighted to follow each draw: (draws, classes, patterns).
-
-    They are drawn in equal numbers for each class, so a rare signal is as smooth as a common one.
-    """
-    typical = curves.mean(axis=0)
-    flavors = np.array([np.repeat(np.arange(len(typical)), row) for row in classes.content]).T
-    flavors = np.tile(flavors, SIMULATED_EVENTS // len(classes))
-    bins = np.empty(flavors.shape, np.uint8)
-    for index, curve in enumerate(typical):
-        bins[flavors == index] = rng.choice(len(curve), np.sum(flavors == index), p=curve)
-    patterns, _ = count_patterns(bins, typical.shape[1])
-    proposal = class_likelihoods(classes, typical, patterns.bins).sum(axis=0)
-    weights = normalised(
-        class_likelihoods(classes, curves, patterns.bins) * (patterns.counts / proposal)
-    )
-    return fractions[..., None] * weights
-
-
-def _cut_roc_of_guides(classes: Classes, fractions: Floats, guides: Floats) -> Roc | None:
+def _cut_roc_of_guides(problem: Problem, fractions: Floats) -> Roc | None:
+    classes, guides = problem.classes, problem.guides
     # At each threshold, a pattern of two bins counts the jets that pass.
     passing, tags = share_passing(guides).T, all_patterns(classes.jets, 2)
-    by_tags = class_likelihoods(classes, np.stack([1 - passing, passing], axis=-1), tags.bins)
+    by_tags = problem.likelihood.by_class(np.stack([1 - passing, passing], axis=-1), tags)
     event_passes = (by_tags @ (tags.counts * (tags.bins.sum(axis=0) >= tags_needed(classes)))).T
     decided_here = -np.diff(event_passes, axis=1, append=0).clip(max=0)
     return _one_against_rest(
@@ -125,14 +105,16 @@ def roc_curves(problem: Problem, posterior: Posterior, truth: Truth | None) -> R
     """Estimated curves use no truth: new events from the posterior, or the guides for the cut."""
     classes = problem.classes
     rng = np.random.default_rng([problem.seed, 5])
-    weights = _simulated_weights(classes, *posterior.thinned(ROC_DRAWS), rng)
+    weights = problem.likelihood.replicate_labelled(
+        posterior.thinned(ROC_DRAWS), SIMULATED_EVENTS, rng
+    )
     bayesian = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
     by_class = {
         name: _one_against_rest(bayesian[i], weights, i) for i, name in enumerate(classes.names)
     }
     estimated = {
         "Bayesian": by_class[classes.names[classes.signal]],
-        "Cut": _cut_roc_of_guides(classes, posterior.fractions.mean(axis=0), problem.guides),
+        "Cut": _cut_roc_of_guides(problem, posterior.mean.fractions),
     }
     true, true_by_class = _true_rocs(problem, posterior, truth) if truth else ({}, {})
     return Rocs(true, _present(estimated), true_by_class, _present(by_class))

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from flavormix_core.analysis.estimates import Estimate, merged_bins
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import normalised
 from flavormix_core.data.events import Sample, WorkingPoint
-from flavormix_core.data.patterns import all_patterns
 from flavormix_core.model.convergence import diagnose, normal_scores
-from flavormix_core.model.likelihood import pattern_probabilities
-from flavormix_core.model.posterior import Posterior, Problem
+from flavormix_core.model.likelihood import Draws
+from flavormix_core.model.posterior import Posterior
+from flavormix_core.model.problem import Problem
 
 BINS_ON_EACH_SIDE = 4
 # A simulated efficiency with a larger relative error than one jet's says nothing.
@@ -35,7 +35,7 @@ class Efficiency:
 
 def _least_errors(problem: Problem, posterior: Posterior, edge: int) -> Floats:
     """The Cramer-Rao error on each flavor's efficiency, if all else were known."""
-    classes, curves = problem.classes, posterior.curves.mean(axis=0)
+    fractions, curves = posterior.mean
     below, above = (
         merged_bins(side + 1e-30, BINS_ON_EACH_SIDE)[0] for side in np.split(curves, [edge], axis=1)
     )
@@ -43,10 +43,7 @@ def _least_errors(problem: Problem, posterior: Posterior, edge: int) -> Floats:
     shift = np.hstack([-normalised(below), normalised(above)])
     step = 1e-7
     moved = sides + step * np.eye(len(curves) + 1, len(curves), -1)[..., None] * shift
-    grid = all_patterns(classes.jets, sides.shape[-1])
-    found = grid.counts * pattern_probabilities(
-        classes, posterior.fractions.mean(axis=0), moved, grid.bins
-    )
+    _, found = problem.likelihood.expected(Draws(fractions, moved))
     information = np.sum(((found[1:] - found[0]) / step) ** 2 / found[0], axis=-1)
     return 1 / np.sqrt(problem.patterns.events * information)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from flavormix_core.analysis.estimates import Estimate
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.classes import Classes
 
 Method = Literal["fit", "templates", "oracle"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import normalised
 
 # The 95% interval, the 68% interval and the median, in order; then the one-sided 95% limit.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from flavormix_core.analysis.estimates import merged_bins
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import normalised
-from flavormix_core.data.patterns import all_patterns, possible_patterns
-from flavormix_core.model.likelihood import pattern_probabilities, score_moments
+from flavormix_core.data.patterns import possible_patterns
+from flavormix_core.model.likelihood import Draws, Likelihood
 
 FULL_PATTERNS = 20_000  # four jets in 24 bins fit in this
 MAP_PATTERNS = 350
@@ -50,20 +50,13 @@ def _errors(information: Floats, of_fractions: Floats) -> tuple[Floats, int]:
 
 
 def forecast(
-    classes: Classes,
-    fractions: Floats,
-    curves: Floats,
-    events: int,
-    max_patterns: int = FULL_PATTERNS,
+    likelihood: Likelihood, draw: Draws, events: int, max_patterns: int = FULL_PATTERNS
 ) -> Forecast:
-    curves = _coarse_enough(classes, curves, max_patterns)
+    curves = _coarse_enough(likelihood.classes, draw.curves, max_patterns)
     # At a fraction of exactly zero the bound does not exist; take the nearby one.
-    fractions = normalised(np.maximum(fractions, 1e-4))
-    patterns = all_patterns(classes.jets, curves.shape[-1])
-    expected = (
-        events * patterns.counts * pattern_probabilities(classes, fractions, curves, patterns.bins)
-    )
-    _, natural = score_moments(classes, fractions, curves, patterns.bins, expected)
+    fractions = normalised(np.maximum(draw.fractions, 1e-4))
+    patterns, shares = likelihood.expected(Draws(fractions, curves))
+    _, natural = likelihood.moments(Draws(fractions, curves), patterns, events * shares)
 
     moves = [_tangents(simplex) for simplex in (fractions, *curves)]
     starts = np.cumsum([0, *(move.shape[1] for move in moves)])
@@ -79,12 +72,12 @@ def forecast(
     return Forecast(free, known, flat)
 
 
-def of_class_list(classes: Classes, curves: Floats) -> Forecast:
+def of_class_list(likelihood: Likelihood, curves: Floats) -> Forecast:
     """Away from any blind line, so that its flat directions are those of the list itself."""
-    generic = normalised(np.sqrt(np.arange(len(classes)) + 2.0) ** 3 % 1 + 0.3)
+    generic = normalised(np.sqrt(np.arange(len(likelihood.classes)) + 2.0) ** 3 % 1 + 0.3)
     # Distinct, well-filled curves: near-empty bins or equal guides would pass for flat directions.
     distinct = normalised(np.random.default_rng(0).uniform(0.05, 1, curves.shape) ** 2)
-    return forecast(classes, generic, distinct, 1, MAP_PATTERNS)
+    return forecast(likelihood, Draws(generic, distinct), 1, MAP_PATTERNS)
 
 
 def simplex_grid(divisions: int) -> Floats:
@@ -106,7 +99,7 @@ def forecast_map(classes: Classes, curves: Floats, divisions: int = 36) -> Forec
     points = simplex_grid(divisions)
     points = points[points.min(axis=1) > 0]
     coarse = _coarse_enough(classes, curves, MAP_PATTERNS)
-    found = [forecast(classes, point, coarse, 1) for point in points]
+    found = [forecast(Likelihood(classes), Draws(point, coarse), 1) for point in points]
     errors = np.array([(each.curves_free, each.curves_known) for each in found])[
         ..., classes.signal
     ]

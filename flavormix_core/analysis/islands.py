@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 
 LEAST_WEIGHT = 0.025  # less does not reach a 95% interval
 DEEPEST_SADDLE = 0.5  # the valley's density, over that of the lower peak

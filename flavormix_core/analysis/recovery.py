@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flavormix_core.analysis.regions import density_ratio
-from flavormix_core.basics import Floats
+from flavormix_core.analysis.credible_regions import density_ratio
+from flavormix_core.arrays import Floats
 from flavormix_core.model.posterior import Posterior
 
 

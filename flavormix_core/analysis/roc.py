@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 
 MOST_POINTS = 150
 

@@ -10,11 +10,12 @@ from flavormix_core.analysis.checks import FAILURES, Checks, run_checks
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import MAP_PATTERNS, forecast, of_class_list
 from flavormix_core.analysis.islands import Islands, find_islands
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import mean_position
 from flavormix_core.data.events import Sample
 from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics
-from flavormix_core.model.posterior import Posterior, Problem
+from flavormix_core.model.posterior import Posterior
+from flavormix_core.model.problem import Problem
 
 FAR_APART = 0.2  # of the range, between two guides' mean scores
 STRAYED = 1 / 3  # the paper's wrong guides give about half of this
@@ -124,7 +125,7 @@ def _prior_note(problem: Problem, names: tuple[str, ...], flat: int) -> str:
 
 
 def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
-    classes, listed = problem.classes, of_class_list(problem.classes, problem.guides)
+    classes, listed = problem.classes, of_class_list(problem.likelihood, problem.guides)
     flat = listed.flat_directions
     if not posterior.diagnostics.converged:
         remedy = " Try fewer bins, better guides, fewer classes or another prior."
@@ -138,15 +139,15 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
     ]
     doubts += [_two_answers(problem, posterior, islands)] if islands else []
 
-    centre = np.median(posterior.fractions, axis=0), posterior.curves.mean(axis=0)
-    alone = forecast(classes, *centre, problem.patterns.events, MAP_PATTERNS).curves_free
+    centre = posterior.mean._replace(fractions=np.median(posterior.fractions, axis=0))
+    alone = forecast(problem.likelihood, centre, problem.patterns.events, MAP_PATTERNS).curves_free
     alone[(alone > UNCONSTRAINED) | np.isinf(listed.curves_free)] = np.inf
     leans = alone > SET_BY_PRIOR * posterior.fractions.std(axis=0)
     set_by_prior = tuple(itertools.compress(classes.names, leans))
     notes = [_prior_note(problem, set_by_prior, flat)] if set_by_prior else []
-    if problem.prior.uses_guides:
+    if problem.prior.kind.uses_guides:
         notes += _strayed_curves(problem, posterior)
-    if problem.prior.name != "adaptive":
+    if not problem.prior.kind.covers:
         notes.append(
             f"In toys, the {problem.prior.name} prior's intervals can be too narrow. "
             "Quote the adaptive prior's."

@@ -1,7 +1,6 @@
 """What each command calls and prints."""
 
 import importlib
-import inspect
 import json
 import sys
 from argparse import Namespace
@@ -9,14 +8,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from flavormix_core import api
+from flavormix_core.api import functions as api
 from flavormix_core.cli.progress import ProgressLine
 from flavormix_core.engine import programs
 from flavormix_core.errors import InputError, quoted
-from flavormix_core.paths import SOURCES
-from flavormix_core.workflow import tables
-from flavormix_core.workflow.execute import fit_inputs
-from flavormix_core.workflow.files import (
+from flavormix_core.exchange.outputs import (
     BUNDLE,
     SIMULATED,
     SIMULATED_DECIMALS,
@@ -24,9 +20,13 @@ from flavormix_core.workflow.files import (
     table_bytes,
     write_whole,
 )
-from flavormix_core.workflow.forecasts import forecast_before_fit
-from flavormix_core.workflow.inputs import prepare, read_inputs
-from flavormix_core.workflow.run import file_run
+from flavormix_core.options import BY_NAME
+from flavormix_core.paths import SOURCES
+from flavormix_core.pipeline.before_fit import forecast_before_fit
+from flavormix_core.pipeline.execute import fit_prepared
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.inputs import prepare, read_inputs
+from flavormix_core.reporting import tables
 
 # Beyond this share of failed fits, an ensemble's coverage describes the failures.
 MOST_FAILED_TOYS = 0.1
@@ -42,14 +42,16 @@ def _print_json(summary: dict[str, Any]) -> None:
 
 
 def _prior(options: Namespace) -> api.Prior:
-    known = [name for name in api.Prior(name=options.prior).own_settings if name != "modes"]
+    known = [
+        name for name in type(api.Prior(name=options.prior).kind).model_fields if name != "modes"
+    ]
     settings = {name: value for name, _, value in (each.partition("=") for each in options.set)}
     if unknown := settings.keys() - set(known):
         raise InputError(
             f"The {options.prior} prior has no setting {quoted(unknown.pop())}. Choose from "
             f"{', '.join(known)}, or choose another prior (--prior)."
         )
-    return api.Prior(name=options.prior, modes=options.modes, **settings)
+    return api.Prior(name=options.prior, modes=options.modes, **settings).on_its_own()
 
 
 def _simulation(options: Namespace) -> dict[str, Any]:
@@ -67,7 +69,7 @@ def setup(options: Namespace) -> int:
     with ProgressLine() as progress:
         programs.build(progress=progress)
         if options.presets:
-            from flavormix_core.workflow.presets import fit_presets
+            from flavormix_core.teaching.presets import fit_presets
 
             fit_presets(progress)
     _say("The models are ready.")
@@ -83,10 +85,8 @@ def simulate(options: Namespace) -> int:
 
 
 def fit(options: Namespace) -> int:
-    given = {
-        name: getattr(options, name) for name in list(inspect.signature(file_run).parameters)[1:]
-    }
-    run = file_run(options.file, **{**given, "prior": _prior(options)})
+    given = {name: getattr(options, name) for name in BY_NAME}
+    run = file_run(options.file, prior=_prior(options), seed=options.seed, **given)
     if options.forecast:
         if options.out or options.variations:
             raise InputError(
@@ -100,7 +100,7 @@ def fit(options: Namespace) -> int:
         effort = api.Effort(progress=progress)
         progress("Preparing the events", 0.0)
         inputs = read_inputs(run)
-        result = fit_inputs(inputs, effort, not options.no_cache)
+        result = api.Result.of(fit_prepared(inputs.prepared(), effort, not options.no_cache))
         if options.variations and result.converged:
             result = api.with_variations(
                 replace(result, inputs=inputs), not options.no_cache, effort
@@ -142,7 +142,7 @@ def _print_result(result: api.Result, as_json: bool) -> int:
 
 
 def toys(options: Namespace) -> int:
-    from flavormix_core.workflow.toys import run_toys
+    from flavormix_core.pipeline.toys import run_toys
 
     run = api.Run(
         source=api.Simulation(**_simulation(options)),

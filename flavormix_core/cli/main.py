@@ -22,11 +22,12 @@ def main(arguments: list[str] | None = None) -> int:
         words = ["serve", *words]
     try:
         options = build_parser().parse_args(words)
-        # NumPy's work here is small; its threads would only slow its start.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, _stop)
+        if arguments is None:  # the process is this command's own
+            # NumPy's work here is small; its threads would only slow its start.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+            for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+                if signal.getsignal(number) is not signal.SIG_IGN:
+                    signal.signal(number, _stop)
         from flavormix_core.cli.commands import COMMANDS
 
         return COMMANDS[options.command](options)

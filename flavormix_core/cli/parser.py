@@ -6,8 +6,16 @@ from typing import Any, NoReturn
 
 from flavormix_core import __version__
 from flavormix_core.errors import InputError, quoted
+from flavormix_core.options import OPTIONS
 
 PRIORS = "adaptive (the default), dirichlet, gp, unimodal or point"
+PARSING: dict[str, dict[str, Any]] = {
+    "number": {"type": float},
+    "integer": {"type": int},
+    "pair": {"type": float, "nargs": 2},
+    "numbers": {"type": float, "nargs": "+"},
+    "repeated": {"action": "append"},
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -57,58 +65,19 @@ def _add_model(add: Callable[..., Any]) -> None:
         metavar="NAME=VALUE",
         help="a setting of the prior, such as concentration=100",
     )
-    add("--bins", type=int, help="default 24")
     add("--no-cache", action="store_true", help="neither read nor store results")
 
 
 def _add_file_options(fit: argparse.ArgumentParser) -> None:
-    add = fit.add_argument_group("columns and cuts").add_argument
-    add(
-        "--scores",
-        metavar="COLUMNS",
-        help="one per-jet branch, or a column for each jet (default score_1,score_2,...)",
-    )
-    add("--flavors", metavar="COLUMNS", help="true flavors, used only to score the result; or none")
-    add("--min-pt", type=float, metavar="PT", help="keep jets above this pT")
-    add("--max-eta", type=float, metavar="ETA", help="keep jets below this |eta|")
-    add("--pt", metavar="COLUMNS", help="default: named like the scores, as Jet_pt or pt_1")
-    add("--eta", metavar="COLUMNS", help="default: named like the scores")
-    add("--tree", help="of a ROOT file that has several (default Events)")
-    add("--weight", metavar="COLUMN", help="refused: a weighted sample cannot be fitted")
-    add = fit.add_argument_group("binning").add_argument
-    add("--range", type=float, nargs=2, metavar=("LOW", "HIGH"), help="default: from the scores")
-    add(
-        "--edges", type=float, nargs="+", metavar="EDGE", help="uneven bins, such as working points"
-    )
-    add(
-        "--transform",
-        default="auto",
-        choices=("auto", "none", "logit"),
-        help="auto bins probabilities in their logit",
-    )
-    add = fit.add_argument_group("guide").add_argument
-    add(
-        "--guide",
-        metavar="FILE",
-        help="labelled simulation, or histograms, of roughly right curves",
-    )
-    add("--guide-scores", metavar="COLUMNS", help="default: as in the sample")
-    add("--guide-flavors", metavar="COLUMNS", help="default: as in the sample, or found by name")
-    add(
-        "--guide-weight",
-        metavar="COLUMN",
-        help="its event weights, or none (default: found by name, as weight or genWeight)",
-    )
-    add("--guide-tree", metavar="TREE", help="default Events")
+    groups = dict.fromkeys(option.group for option in OPTIONS)
+    adders = {title: fit.add_argument_group(title.lower()).add_argument for title in groups}
+    for option in OPTIONS:
+        parsing = {"metavar": option.metavar or option.kind.upper(), **PARSING.get(option.kind, {})}
+        if option.choices:
+            parsing = {"choices": option.choices}
+        adders[option.group](option.flag, help=option.help.replace("%", "%%"), **parsing)
     add = fit.add_argument_group("output").add_argument
     add("--out", metavar="RUN.zip", help="save tables, draws and a report")
-    add(
-        "--threshold",
-        action="append",
-        default=[],
-        metavar="[NAME=]SCORE",
-        help="a working point, on the file's own scale; may be repeated",
-    )
     add("--variations", action="store_true", help="refit under other priors, classes and binnings")
     add("--forecast", action="store_true", help="only forecast the errors, without fitting")
 
@@ -146,16 +115,6 @@ def build_parser() -> argparse.ArgumentParser:
 
     fit = command("fit", "fit the events of a CSV, TSV, Parquet or ROOT file")
     fit.add_argument("file")
-    fit.add_argument(
-        "--classes",
-        help="such as llll,blll,bbll, or all (default: the guide's; for four columns score_N, "
-        "cccc,ccbb,bbbb)",
-    )
-    fit.add_argument(
-        "--jets",
-        type=int,
-        help="in an event, unless --classes spells them (default 4 of a per-jet branch)",
-    )
     _add_model(fit.add_argument)
     _add_file_options(fit)
 
@@ -166,6 +125,7 @@ def build_parser() -> argparse.ArgumentParser:
     toys.add_argument("--count", type=int, default=200, help="default 200")
     _add_simulation(toys.add_argument)
     _add_model(toys.add_argument)
+    toys.add_argument("--bins", type=int, help="default 24")
     toys.add_argument(
         "--guide-error",
         type=float,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 
 CACHED_BLOCK = 2**16
 

@@ -2,12 +2,12 @@
 
 import itertools
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from flavormix_core.basics import Floats, Settings
+from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis, logit
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import SCORE_RANGE, bin_centres
@@ -15,6 +15,7 @@ from flavormix_core.data.events import Jets, Sample, tally_truth
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_BINS, MAX_PATTERNS
+from flavormix_core.settings import Settings
 
 DEFAULT_BINS = 24
 SURVEYED_SCORES = 200_000
@@ -41,13 +42,13 @@ class Threshold(Settings):
         return self
 
     @classmethod
-    def read(cls, text: str) -> "Threshold":
-        """From SCORE or NAME=SCORE."""
-        name, _, score = text.rpartition("=")
+    def read(cls, given: object) -> object:
+        """Text and numbers are SCORE or NAME=SCORE."""
+        if isinstance(given, cls | dict):
+            return given
+        name, _, score = (text := str(given)).rpartition("=")
         try:
-            return cls(score=float(score), name=name.strip())
-        except InputError:
-            raise
+            return {"score": float(score), "name": name.strip()}
         except ValueError:
             raise InputError(
                 f"The threshold {quoted(text)} is not a number. Give one such as 0.277, or "
@@ -65,7 +66,9 @@ class Binning(Settings):
     range: tuple[float, float] | None = None
     edges: tuple[float, ...] | None = Field(default=None, min_length=3, max_length=MAX_BINS + 1)
     transform: Literal["auto", "none", "logit"] = "auto"
-    thresholds: tuple[Threshold, ...] = Field(default=(), max_length=MOST_THRESHOLDS)
+    thresholds: tuple[Annotated[Threshold, BeforeValidator(Threshold.read)], ...] = Field(
+        default=(), max_length=MOST_THRESHOLDS
+    )
     """Working points. Each becomes an edge."""
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_CLASSES, MAX_JETS
 

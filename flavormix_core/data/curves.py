@@ -5,9 +5,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from flavormix_core.basics import Floats, Settings
+from flavormix_core.arrays import Floats
 from flavormix_core.errors import InputError
 from flavormix_core.limits import MAX_BINS
+from flavormix_core.settings import Settings
 
 SCORE_RANGE = (-7.0, 12.0)
 GRID = np.linspace(*SCORE_RANGE, 1901)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.classes import FLAVORS, Classes
 from flavormix_core.data.curves import share_passing

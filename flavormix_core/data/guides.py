@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data import screening
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import find_markers

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 
 LARGEST_LOOKUP_TABLE = 2**24
 
@@ -20,6 +20,9 @@ class Patterns:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    def __getitem__(self, chosen: slice) -> "Patterns":
+        return Patterns(self.bins[:, chosen], self.counts[chosen], self.n_bins)
 
     @property
     def events(self) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import normalised
 from flavormix_core.errors import InputError
 

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from flavormix_core.basics import Floats, Ints, Settings
+from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.classes import FLAVORS, Classes
 from flavormix_core.data.curves import GRID, Curve
 from flavormix_core.data.events import Jets
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_SIMULATED_EVENTS
+from flavormix_core.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import as_curves, bin_centres, normalised
 
 STIFFNESSES = np.geomspace(0.1, 1e4, 11)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.events import WorkingPoint

@@ -7,20 +7,20 @@ from functools import cached_property
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from flavormix_core.basics import Bools, Floats, Ints
+from flavormix_core.arrays import Bools, Floats
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.engine.nuts import CHAINS, Chains, Plan
 from flavormix_core.engine.schedule import Target, sample
+from flavormix_core.model.approximation.modes import Mode, find_modes, log_mass, nearest_mode
 from flavormix_core.model.convergence import Diagnostics, diagnose
-from flavormix_core.model.curve_priors import ModeAverage, softmax
 from flavormix_core.model.labels import Labels
+from flavormix_core.model.likelihood import Draws
 from flavormix_core.model.mixture import Gaussian, Mixture
-from flavormix_core.model.modes import Mode, find_modes, log_mass, nearest_mode
-from flavormix_core.model.posterior import Posterior, Problem
+from flavormix_core.model.posterior import Posterior
+from flavormix_core.model.priors.base import softmax
+from flavormix_core.model.problem import Problem
 
-# Up to here, the correlations of `unimodal` change too much with the weights in use to be of help.
-DIAGONAL_EVENTS = 5000
 VISITS = 10  # draws beyond a rival mode, which show that the chains reach it by themselves
 RIVAL_ROUNDS = 3
 # Chains that spend less than this share of their time at their own mode show that it has no hold.
@@ -28,7 +28,7 @@ LEAST_HOLD = 0.25
 
 
 def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
-    """A `point` problem comes with its modes."""
+    """A prior with a pilot comes with what that has settled."""
     programs.build(["mixture"], effort.progress)
     # Idle BLAS threads would spin on the sampler's cores, and their number changes the rounding.
     with threadpool_limits(1):
@@ -45,12 +45,12 @@ class _Sampled:
     diagnostics: Diagnostics
 
     @cached_property
-    def draws(self) -> tuple[Floats, Floats]:
-        return _labelled_draws(self.mode.mixture, self.problem.labels, self.chains.points)[:2]
+    def draws(self) -> Draws:
+        return _labelled_draws(self.mode.mixture, self.problem.labels, self.chains.points)
 
     def reaches(self, rival: Mode) -> bool:
         toward = rival.fractions - self.mode.fractions
-        return bool(np.sum((self.draws[0] - rival.fractions) @ toward > 0) >= VISITS)
+        return bool(np.sum((self.draws.fractions - rival.fractions) @ toward > 0) >= VISITS)
 
 
 def _fit(problem: Problem, effort: Effort) -> Posterior:
@@ -61,14 +61,9 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
     for rival in rivals if main.diagnostics.converged else ():
         if not any(part.reaches(rival) for part in parts):
             parts.append(_sample_from(rival, problem, effort, RIVAL_ROUNDS))
-    fractions, curves, diagnostics = _joined(parts)
-    modes = problem.prior.modes
-    if isinstance(best.mixture.prior, ModeAverage):
-        modes = _most_probable_modes(
-            best.mixture, best.mixture.prior, problem.labels, main.chains.points
-        )
-    seconds = time.perf_counter() - started
-    return Posterior(fractions, curves, diagnostics, seconds, modes, problem.plugged_in)
+    chains, diagnostics = _joined(parts)
+    peaks = problem.prior.kind.peaks or _likeliest_peaks(main)
+    return Posterior(*chains, diagnostics, time.perf_counter() - started, peaks, problem.plugged_in)
 
 
 def _sample_from(
@@ -78,21 +73,22 @@ def _sample_from(
     starts = _dispersed_starts(mixture, gaussian, labels, np.random.default_rng([problem.seed, 3]))
 
     def watched(points: Floats) -> tuple[Floats, Floats]:
-        return problem.watched(*_labelled_draws(mixture, labels, points)[:2])
+        return problem.watched(_labelled_draws(mixture, labels, points))
 
     target = Target("mixture", mixture.stan_data(), mixture.stan_parameters, watched)
-    plan, pilots = _first_plan(problem, _metric(mixture, gaussian))
-    sampled = sample(target, starts, plan, pilots, problem.seed, effort, most_rounds)
+    tuning, metric = problem.prior.kind.tuning(problem.patterns.events), _metric(mixture, gaussian)
+    plan = Plan(np.diag(metric) if tuning.diagonal else metric, **vars(tuning))
+    sampled = sample(target, starts, plan, problem.seed, effort, most_rounds)
     return _Sampled(problem, mode, *sampled)
 
 
-def _joined(parts: list[_Sampled]) -> tuple[Floats, Floats, Diagnostics]:
+def _joined(parts: list[_Sampled]) -> tuple[Draws, Diagnostics]:
     """Chains that cannot cross between modes each sample their own side, with that side's mass."""
     main, modes = parts[0], [part.mode for part in parts]
-    held = [np.mean(nearest_mode(modes, p.draws[0]) == i) for i, p in enumerate(parts)]
+    held = [np.mean(nearest_mode(modes, p.draws.fractions) == i) for i, p in enumerate(parts)]
     parts = [main, *(p for p, share in zip(parts[1:], held[1:], strict=True) if share > LEAST_HOLD)]
     if len(parts) == 1:
-        return *main.draws, main.diagnostics
+        return main.draws, main.diagnostics
     problem, modes = main.problem, [part.mode for part in parts]
     rng = np.random.default_rng([problem.seed, 9])
 
@@ -100,13 +96,13 @@ def _joined(parts: list[_Sampled]) -> tuple[Floats, Floats, Diagnostics]:
         mixture, points = modes[index].mixture, np.concatenate(parts[index].chains.points)
 
         def inside(at: Floats) -> Bools:
-            on_its_side = nearest_mode(modes, mixture.fractions(at)) == index
-            return on_its_side & problem.labels.in_order(mixture.curves(at))
+            fractions, curves = mixture.draws(at)
+            return (nearest_mode(modes, fractions) == index) & problem.labels.in_order(curves)
 
         return log_mass(mixture, points[inside(points)], inside, rng)
 
     weights = softmax(np.array([log_mass_of(index) for index in range(len(parts))]))
-    own = [np.flatnonzero(nearest_mode(modes, p.draws[0]) == i) for i, p in enumerate(parts)]
+    own = [np.flatnonzero(nearest_mode(modes, p.draws.fractions) == i) for i, p in enumerate(parts)]
     length = int(min(len(each) / max(w, 1e-9) for each, w in zip(own, weights, strict=True)))
     source = rng.choice(len(parts), length // CHAINS * CHAINS, p=weights)
     joined = [np.empty((len(source), *each.shape[2:])) for each in main.draws]
@@ -115,33 +111,17 @@ def _joined(parts: list[_Sampled]) -> tuple[Floats, Floats, Diagnostics]:
         chosen = available[np.linspace(0, len(available) - 1, np.sum(source == index)).astype(int)]
         for whole, draws in zip(joined, part.draws, strict=True):
             whole[source == index] = np.concatenate(draws)[chosen]
-    fractions, curves = (each.reshape(CHAINS, -1, *each.shape[1:]) for each in joined)
+    chains = Draws(*(each.reshape(CHAINS, -1, *each.shape[1:]) for each in joined))
     divergent = weights @ [part.chains.divergent.mean() for part in parts]
-    found = diagnose(
-        *problem.watched(fractions, curves), round(divergent * len(source)), len(source)
-    )
-    return fractions, curves, replace(found, rounds=sum(p.diagnostics.rounds for p in parts))
-
-
-def _first_plan(problem: Problem, metric: Floats) -> tuple[Plan, int]:
-    """With the number of pilot runs that the metric needs."""
-    match problem.prior.name:
-        # These steps just fill a tree of 15 or of 7, so adapting them would only add noise.
-        case "adaptive":
-            return Plan(metric, 0.32, acceptance=None, warmup=15), 0
-        case "gp":
-            return Plan(metric, 0.54, acceptance=None, warmup=15, draws=550), 0
-        case "unimodal" if problem.patterns.events <= DIAGONAL_EVENTS:
-            return Plan(np.diag(metric), acceptance=0.7, warmup=20, draws=550, max_depth=6), 1
-        case "unimodal":
-            return Plan(metric, acceptance=0.8, warmup=30, draws=500), 2
-    return Plan(metric), 1
+    found = diagnose(*problem.watched(chains), round(divergent * len(source)), len(source))
+    return chains, replace(found, rounds=sum(p.diagnostics.rounds for p in parts))
 
 
 def _metric(mixture: Mixture, gaussian: Gaussian) -> Floats:
     """Widened along the fractions, whose long tails a Gaussian at the mode misses."""
-    with_balance = gaussian.covariance[: mixture.n_balance]
-    explained = with_balance.T @ np.linalg.solve(with_balance[:, : mixture.n_balance], with_balance)
+    balance = mixture.layout.spans["balance"]
+    with_balance = gaussian.covariance[balance]
+    explained = with_balance.T @ np.linalg.solve(with_balance[:, balance], with_balance)
     return gaussian.covariance + explained / 2
 
 
@@ -155,29 +135,29 @@ def _dispersed_starts(
     for _ in range(8):
         starts = gaussian.mean + offsets
         with np.errstate(all="ignore"):
-            good = (mixture.log_density(starts) > lowest) & labels.in_order(mixture.curves(starts))
+            good = (mixture.log_density(starts) > lowest) & labels.in_order(
+                mixture.draws(starts).curves
+            )
         if good.all():
             break
         offsets[~good] /= 1.5
     return gaussian.mean + offsets
 
 
-def _labelled_draws(
-    mixture: Mixture, labels: Labels, points: Floats
-) -> tuple[Floats, Floats, Ints]:
+def _labelled_draws(mixture: Mixture, labels: Labels, points: Floats) -> Draws:
     """Fractions and curves with their flavors in order, in chains of equal length."""
-    fractions, curves, origin = labels.relabelled(mixture.fractions(points), mixture.curves(points))
+    fractions, curves, _ = labels.relabelled(*mixture.draws(points))
     ordered = labels.in_order(curves)
     # One draw always stays, so that a chain lost to a swapped mode fails the diagnostics.
     length = max(ordered.sum(axis=1).min(), 1)
     kept = np.arange(CHAINS)[:, None], np.argsort(~ordered, axis=1, kind="stable")[:, :length]
-    return fractions[kept], curves[kept], origin[kept]
+    return Draws(fractions[kept], curves[kept])
 
 
-def _most_probable_modes(
-    mixture: Mixture, prior: ModeAverage, labels: Labels, points: Floats
-) -> tuple[int, ...]:
-    _, curves, origin = labels.relabelled(mixture.fractions(points), mixture.curves(points))
-    weights = prior.mode_weights(points[..., mixture.n_balance :])
+def _likeliest_peaks(part: _Sampled) -> tuple[int, ...] | None:
+    mixture, labels, points = part.mode.mixture, part.problem.labels, part.chains.points
+    if (weights := mixture.prior.peak_weights(mixture.layout.split(points))) is None:
+        return None
+    _, curves, origin = labels.relabelled(*mixture.draws(points))
     weights = np.take_along_axis(weights, origin[..., None], axis=-2)[labels.in_order(curves)]
     return tuple((weights.sum(axis=0).argmax(axis=-1) + 1).tolist())

@@ -15,8 +15,9 @@ from typing import Any
 import cmdstanpy
 import numpy as np
 
-from flavormix_core.basics import Bools, Floats
+from flavormix_core.arrays import Bools, Floats
 from flavormix_core.errors import FitError
+from flavormix_core.model.priors.base import Tuning
 
 CHAINS = 4
 SAMPLER_COLUMNS = 7
@@ -25,13 +26,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Tuning):
     metric: Floats  # a covariance matrix, or only its diagonal
-    step_size: float = 0.3
-    acceptance: float | None = 0.85  # None keeps the step size as it is
-    warmup: int = 40
-    draws: int = 450
-    max_depth: int = 9
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,15 @@ import re
 import shutil
 import subprocess
 import tempfile
+import textwrap
 import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from flavormix_core.basics import Progress, no_progress
 from flavormix_core.errors import FitError
 from flavormix_core.paths import STAN, models_folder
+from flavormix_core.progress import Progress, no_progress
 
 Program = Literal["mixture", "poisson"]
 PROGRAMS: tuple[Program, ...] = ("mixture", "poisson")
@@ -33,10 +34,15 @@ TYPICAL_BUILD_SECONDS = 60
 def source(program: Program) -> str:
     """The program with its includes written out."""
     return re.sub(
-        r" *#include (\S+)",
-        lambda include: (STAN / include[1]).read_text(),
+        r"( *)#include (\S+)\n",
+        lambda include: textwrap.indent((STAN / include[2]).read_text(), include[1]),
         (STAN / f"{program}.stan").read_text(),
     )
+
+
+def unused_parts(program: Program) -> dict[str, int]:
+    """The data that leave out every optional part. Stan takes their missing arrays as empty."""
+    return dict.fromkeys(re.findall(r"> (uses_\w+);", source(program)), 0)
 
 
 def executable(program: Program) -> Path:

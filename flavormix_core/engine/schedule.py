@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from flavormix_core.basics import Floats, no_progress
+from flavormix_core.arrays import Floats
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort, out_of_time
 from flavormix_core.engine.nuts import CHAINS, Chains, Plan, run_chains
 from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics, diagnose
+from flavormix_core.progress import no_progress
 
 MAX_RUNS = 7  # each from a fresh warm-up
 RETUNED_RUNS = 3
@@ -37,12 +38,10 @@ def sample(
     target: Target,
     starts: Floats,
     plan: Plan,
-    pilots: int,
     seed: int,
     effort: Effort,
     most_rounds: int | None = None,
 ) -> tuple[Chains, Diagnostics]:
-    """`pilots` short runs first replace a metric that is known to be rough."""
     deadline = time.monotonic() + effort.time_limit
     seeds = np.random.default_rng([seed, 2])
 
@@ -52,7 +51,7 @@ def sample(
         try:
             return run_chains(
                 programs.executable(target.program),
-                target.data,
+                programs.unused_parts(target.program) | target.data,
                 [target.parameters(point) for point in points],
                 plan,
                 seed=int(seeds.integers(2**31)),
@@ -63,15 +62,15 @@ def sample(
         except TimeoutError:
             raise out_of_time(effort.time_limit) from None
 
-    for number in range(1, pilots + 1):
+    for number in range(1, plan.pilots + 1):
         short = replace(plan, acceptance=0.7, warmup=30, draws=80, max_depth=4 + number)
-        pilot = run(f"Tuning ({number} of {pilots})", starts, short)
+        pilot = run(f"Tuning ({number} of {plan.pilots})", starts, short)
         starts, plan = pilot.points[:, -1], _retuned(plan, pilot)
     chains = run("Sampling", starts, plan)
     diagnostics = _diagnose(target, chains, 1)
     runs = 1
     while diagnostics.rounds != most_rounds and (
-        following := _next_plan(plan, chains, diagnostics, runs)
+        following := next_plan(plan, chains, diagnostics, runs)
     ):
         plan, rounds = following, diagnostics.rounds + 1
         runs += bool(plan.warmup)
@@ -107,7 +106,7 @@ def _retuned(plan: Plan, chains: Chains) -> Plan:
     )
 
 
-def _next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) -> Plan | None:
+def next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) -> Plan | None:
     """With warm-up, a fresh run; without, more of the same. None when there is no more to do."""
     if diagnostics.converged or (diagnostics.diverged and runs == MAX_RUNS):
         return None

@@ -10,9 +10,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from flavormix_core.basics import Progress
 from flavormix_core.errors import FitError
 from flavormix_core.paths import models_folder
+from flavormix_core.progress import Progress
 
 OLDEST_CMDSTAN = (2, 37)
 FETCHED_CMDSTAN = "cmdstan 2.39.*"

@@ -6,12 +6,12 @@ import numpy as np
 import plotly.graph_objects as go
 
 from flavormix_core.analysis.checks import Check, Checks
-from flavormix_core.basics import Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.curves import bin_centres
 from flavormix_core.data.events import Sample
 from flavormix_core.figures import style
 from flavormix_core.figures.curves import flavor_name, simulation_note
-from flavormix_core.model.posterior import Problem
+from flavormix_core.model.problem import Problem
 
 TRACED_DRAWS = 500
 # Dark with a light rim, to stand out on the bars and on either background.

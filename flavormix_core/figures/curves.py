@@ -3,11 +3,11 @@
 import numpy as np
 import plotly.graph_objects as go
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import bin_centres
 from flavormix_core.data.events import Sample
 from flavormix_core.figures import style
-from flavormix_core.model.posterior import Problem
+from flavormix_core.model.problem import Problem
 
 READING = (
     "Bands hold 68% and 95% of each flavor's curve; where they leave the dotted guide, "
@@ -83,7 +83,7 @@ def curves_figure(
         traces += curve_traces(
             x, scale * draws[:, index], color, flavor_name(sample, flavor), single_draws
         )
-        if problem.prior.uses_guides:
+        if problem.prior.kind.uses_guides:
             traces.append(
                 style.line(x, scale * problem.guides[index], color, dash=style.GUIDE_DASH)
             )

@@ -5,7 +5,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from flavormix_core.analysis.forecast import ForecastMap
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.classes import Classes
 from flavormix_core.figures.ternary import Ternary
 

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import plotly.graph_objects as go
 
+from flavormix_core.analysis.credible_regions import density_ratio
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import simplex_grid
-from flavormix_core.analysis.regions import density_ratio
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import normalised
 from flavormix_core.data.events import Truth

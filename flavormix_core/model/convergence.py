@@ -9,7 +9,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from flavormix_core.basics import Floats
+from flavormix_core.arrays import Floats
 
 MAX_RHAT = 1.01
 MIN_ESS = 400

@@ -1,5 +1,6 @@
 """Index tables for the split of patterns into halves in stan/functions/likelihood.stan."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -7,7 +8,15 @@ import numpy as np
 
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import Patterns, count_patterns
-from flavormix_core.model.likelihood import parts_of
+
+Multiset = tuple[int, ...]
+
+
+@functools.cache
+def parts_of(multisets: tuple[Multiset, ...]) -> frozenset[Multiset]:
+    return frozenset(
+        part for whole in multisets for part in itertools.product(*(range(n + 1) for n in whole))
+    )
 
 
 def half_tables(classes: Classes, patterns: Patterns) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flavormix_core.basics import Bools, Floats, Ints
+from flavormix_core.arrays import Bools, Floats, Ints
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import mean_position
-from flavormix_core.model.priors import Prior
+from flavormix_core.model.priors.catalogue import Prior
 
 # Guides closer than this share of the range do not say which flavor scores higher.
 DISTINCT_GUIDES = 0.05
@@ -27,13 +27,13 @@ class Labels:
 
     @classmethod
     def of(cls, classes: Classes, prior: Prior, guides: Floats) -> "Labels":
-        position = mean_position(guides) if prior.uses_guides else np.arange(len(guides))
+        position = mean_position(guides) if prior.kind.uses_guides else np.arange(len(guides))
         pairs = tuple(
             (low, high)
             for low, high in itertools.permutations(range(len(guides)), 2)
             if position[high] - position[low] > DISTINCT_GUIDES
         )
-        return cls(classes, pairs, not prior.uses_guides and prior.modes is None)
+        return cls(classes, pairs, not prior.kind.uses_guides and prior.kind.peaks is None)
 
     def in_order(self, curves: Floats) -> Bools:
         position = mean_position(curves)

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from flavormix_core.basics import Floats
-from flavormix_core.data.classes import Classes
+from flavormix_core.arrays import Floats
 from flavormix_core.data.patterns import Patterns
-from flavormix_core.model.curve_priors import CurvePrior, softmax
-from flavormix_core.model.halves import half_tables
-from flavormix_core.model.likelihood import pattern_probabilities
+from flavormix_core.model.layout import Blocks, Layout
+from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.model.priors.base import CurvePrior, softmax
 
 
 @dataclass(frozen=True)
@@ -22,48 +21,55 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class Mixture:
-    """A point is (..., size): the balance of the fractions, then the prior's coordinates."""
+    """A point is (..., size): the balance of the fractions, then the prior's blocks."""
 
-    classes: Classes
+    likelihood: Likelihood
     patterns: Patterns
     prior: CurvePrior
-
-    @property
-    def n_balance(self) -> int:
-        return len(self.classes) - 1
 
     @cached_property
     def contrasts(self) -> Floats:
         """An orthonormal basis of the vectors that sum to zero."""
-        return np.linalg.qr(np.eye(len(self.classes)) - 1 / len(self.classes))[0][:, :-1]
+        count = len(self.likelihood.classes)
+        return np.linalg.qr(np.eye(count) - 1 / count)[0][:, :-1]
+
+    @cached_property
+    def layout(self) -> Layout:
+        shapes = {name: block.shape for name, block in self.prior.start().items()}
+        return Layout({"balance": (self.contrasts.shape[1],), **shapes})
 
     def start(self, fractions: Floats) -> Floats:
-        return np.concatenate([np.log(fractions) @ self.contrasts, self.prior.start()])
+        return self.layout.join(
+            {"balance": np.log(fractions) @ self.contrasts, **self.prior.start()}
+        )
 
-    def plain(self, point: Floats) -> Floats:
+    def plain(self, point: Floats) -> Blocks:
         """In the prior's own coordinates, where a subclass samples others."""
-        return point
+        return self.layout.split(point)
 
-    def fractions(self, point: Floats) -> Floats:
-        return softmax(self.plain(point)[..., : self.n_balance] @ self.contrasts.T)
-
-    def curves(self, point: Floats) -> Floats:
-        return self.prior.curves(self.plain(point)[..., self.n_balance :])
+    def draws(self, point: Floats) -> Draws:
+        blocks = self.plain(point)
+        return Draws(softmax(blocks["balance"] @ self.contrasts.T), self.prior.curves(blocks))
 
     def log_prior(self, point: Floats) -> Floats:
-        of_curves = self.prior.log_density(self.plain(point)[..., self.n_balance :])
-        return np.log(self.fractions(point)).sum(axis=-1) + of_curves
+        blocks = self.plain(point)
+        fractions = softmax(blocks["balance"] @ self.contrasts.T)
+        return np.log(fractions).sum(axis=-1) + self.prior.log_density(blocks)
 
     def log_density(self, point: Floats) -> Floats:
-        probabilities = pattern_probabilities(
-            self.classes, self.fractions(point), self.curves(point), self.patterns.bins
-        )
+        probabilities = self.likelihood.probabilities(self.draws(point), self.patterns)
         return np.log(probabilities) @ self.patterns.counts + self.log_prior(point)
 
     def stan_data(self) -> dict[str, Any]:
-        tables = half_tables(self.classes, self.patterns)
-        return {**tables, "contrasts": self.contrasts, **self.prior.stan_data()}
+        return {
+            **self.likelihood.stan_data(self.patterns),
+            "contrasts": self.contrasts,
+            "n_coefficients": self.prior.shape[1],
+            "baseline": self.prior.baseline.T,
+            "basis": self.prior.basis,
+            **self.prior.stan_data(),
+        }
 
     def stan_parameters(self, point: Floats) -> dict[str, Any]:
-        of_curves = self.prior.stan_parameters(point[self.n_balance :])
-        return {"balance": point[: self.n_balance], **of_curves}
+        """Stan has one column for each flavor."""
+        return {name: block.T for name, block in self.layout.split(point).items()}

@@ -5,7 +5,13 @@ import hmac
 import ipaddress
 
 from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import (
+    HTMLResponse,
+    JSONResponse,
+    PlainTextResponse,
+    RedirectResponse,
+    Response,
+)
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 HEALTH_PATH = "/_stcore/health"  # answers "ok" and nothing more
@@ -71,8 +77,10 @@ class RequireToken:
 def _refusal(request: HTTPConnection) -> Response:
     if "text/html" in request.headers.get("accept", ""):
         return HTMLResponse(REFUSAL_PAGE, 403)
-    # An open tab that reconnects blames any 403 on CORS, but shows the text of a 401.
-    return PlainTextResponse(REFUSAL, 401 if "referer" in request.headers else 403)
+    if "referer" in request.headers:
+        # An open tab that reconnects blames any 403 on CORS, but shows the JSON of a 401.
+        return JSONResponse(REFUSAL, 401)
+    return PlainTextResponse(REFUSAL, 403)
 
 
 def _same(given: str, expected: str) -> bool:

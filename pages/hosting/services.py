@@ -15,9 +15,9 @@ from streamlit import runtime
 
 from flavormix_core.configuration import configuration
 from flavormix_core.engine import programs
-from flavormix_core.workflow.job_queue import JobQueue
-from flavormix_core.workflow.jobs import Task
-from flavormix_core.workflow.presets import build_models
+from flavormix_core.jobs.job import Task
+from flavormix_core.jobs.queue import JobQueue
+from flavormix_core.teaching.presets import build_models
 
 SERVER = "server"
 SETUP = Task("setup", build_models, (), slow=True)

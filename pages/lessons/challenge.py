@@ -6,8 +6,8 @@ import secrets
 import streamlit as st
 
 from flavormix_core.figures.fractions import intervals_figure
-from flavormix_core.workflow import comparison, lessons
-from flavormix_core.workflow.lessons import Interval
+from flavormix_core.teaching import comparison, lessons
+from flavormix_core.teaching.lessons import Interval
 from pages.lessons.layout import ask, conclude
 from pages.parts.address import address
 from pages.parts.forms import view

@@ -4,9 +4,9 @@ import streamlit as st
 
 from flavormix_core.figures import checks, curves
 from flavormix_core.model.convergence import rhat_and_ess
-from flavormix_core.model.priors import PRIOR_NAMES
-from flavormix_core.workflow import lessons
-from flavormix_core.workflow.quark_gluon import run_quark_gluon
+from flavormix_core.model.priors.catalogue import KINDS, PRIOR_NAMES
+from flavormix_core.quarks_and_gluons.run import run_quark_gluon
+from flavormix_core.teaching import lessons
 from pages.lessons.layout import ask, conclude
 from pages.parts import results
 from pages.parts.forecast import forecast_maps
@@ -15,31 +15,6 @@ from pages.parts.frame import chart, link_to, table
 from pages.parts.waiting import compute, fitted, task
 from pages.quark_gluon import fit_view
 
-BELIEFS = {
-    "adaptive": (
-        r"\log \mu = \log(\text{guide}) + s\,f + \text{mistags},\allowbreak \quad "
-        r"{f \sim \text{smooth}}, \quad s \text{ learned}",
-        "The guide is bent smoothly, by an amount that the events decide. Its efficiency is "
-        "always in some doubt.",
-    ),
-    "dirichlet": (
-        r"\mu \sim \text{Dirichlet}(50 \times \text{guide})",
-        "Each bin wanders alone, so draws are jagged, and a bin that the guide leaves empty stays "
-        "empty.",
-    ),
-    "gp": (
-        r"\log \mu \sim \mathcal{N}(\log \text{guide},\, K), \quad K_{ij} = 0.25\, e^{-(i-j)^2/9}",
-        "Neighbouring bins move together, but never far from the guide.",
-    ),
-    "unimodal": (
-        r"\mu = \sum_k w_k\, \mu^{(k)}, \quad w \sim \text{Dirichlet}(1/M)",
-        "No guide at all: a blend of a few single-peaked curves, with c below b.",
-    ),
-    "point": (
-        r"\log \mu_{m \pm 1} = \log \mu_m - \delta_m, \quad \delta_m \geq 0",
-        "One peak in a given bin, and a steady fall on each side.",
-    ),
-}
 MORE_JETS = (
     "The last column is the error that the events alone would give. One jet leaves a free "
     "direction for every bin, and two jets fix the difference of the curves but not its size: "
@@ -93,14 +68,16 @@ def prior_beliefs() -> None:
     name = view().choice(
         "belief", "Prior", PRIOR_NAMES, PRIOR_NAMES[0], widget=st.segmented_control
     )
-    equation, belief = BELIEFS[name]
-    st.latex(equation)
-    run, sample, problem, draws = lessons.prior_draws(name)
+    st.latex(KINDS[name].equation)
+    run, sample, problem, draws = compute("lesson", task(lessons.prior_draws, name))
     top = curves.shared_top(draws, run.true_curves[None])
     for column, single, reading in zip(
         st.columns(2),
         (True, False),
-        (belief, "Where the dashed truth leaves the bands, this prior will resist the events."),
+        (
+            KINDS[name].belief,
+            "Where the dashed truth leaves the bands, this prior will resist the events.",
+        ),
         strict=True,
     ):
         with column:

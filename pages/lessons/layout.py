@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from flavormix_core.workflow.links import to_query
-from flavormix_core.workflow.run import Run
+from flavormix_core.exchange.links import to_query
+from flavormix_core.pipeline.run import Run
 from pages.parts.frame import link_to
 
 

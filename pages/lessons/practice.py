@@ -5,9 +5,10 @@ import streamlit as st
 
 from flavormix_core.analysis.classifiers import class_probabilities
 from flavormix_core.data.curves import SCORE_RANGE
+from flavormix_core.data.patterns import count_patterns
 from flavormix_core.figures import checks, curves, roc, style
-from flavormix_core.workflow import lessons
-from flavormix_core.workflow.run import Run
+from flavormix_core.pipeline.run import Run
+from flavormix_core.teaching import lessons
 from pages.lessons.layout import ask, conclude
 from pages.parts import results
 from pages.parts.forms import view
@@ -41,9 +42,9 @@ def soft_assignment() -> None:
         results.answer(result)
     scores, threshold = np.array([*CLEAR_B_SCORES, fourth]), result.threshold(point / 100)
     bins, _ = result.run.simulation_axis.assign(scores[:, None])
-    probabilities = class_probabilities(
-        result.problem.classes, *result.posterior.thinned(200), bins
-    )[:, 0]
+    event, _ = count_patterns(bins, result.sample.patterns.n_bins)
+    draws = result.posterior.thinned(200)
+    probabilities = class_probabilities(result.problem.likelihood, draws, event)[:, 0]
     edge = int(np.searchsorted(result.sample.edges, threshold))
     background, signal = lessons.cut_point(result, edge)
     per_jet = result.true_curves[-1, edge:].sum()

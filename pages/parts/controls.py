@@ -1,7 +1,7 @@
 """Sidebar widgets that edit one frozen setting each."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -10,45 +10,13 @@ import streamlit as st
 from flavormix_core.data.curves import SCORE_RANGE, Curve
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.figures.style import FLAVOR_NAMES
-from flavormix_core.model.priors import PRIOR_NAMES, Prior
+from flavormix_core.model.priors.catalogue import KINDS, PRIOR_NAMES, Prior
 from pages.parts.forms import Form
-from pages.parts.remedies import label
+from pages.parts.remedies import PRIOR_LABEL
 
 SHAPES = {"gn1": "GN1-like", "beta": "Beta", "edited": "Edited by hand"}
 EDITED_POINTS = 20
-PRIOR_HELP = (
-    "**adaptive**, the default, learns how wrong the guides are. In toys its 95% intervals hold "
-    "the truth at least 9 times in 10, if every class is listed. The others are the paper's: "
-    "**dirichlet** (independent bins), **gp** (smooth), **unimodal** (no guides, slower) and "
-    "**point** (one peak, fixed)."
-)
-# For each prior: the field, its label, its step and its line of help.
-PRIOR_SETTINGS = {
-    "adaptive": (
-        (
-            "scale_median",
-            "Typical error of the guides",
-            0.1,
-            "In the log of a bin's height, before the events are seen.",
-        ),
-        ("scale_spread", "Doubt about that error", 0.1, "The standard deviation of its logarithm."),
-        ("length", "Length of a deformation", 0.05, "As a share of the score range."),
-        (
-            "mistag",
-            "Doubt about the mistag rates",
-            0.05,
-            "In their logarithm. It stays, however well the guides seem to fit.",
-        ),
-    ),
-    "dirichlet": (("concentration", "Concentration", 10.0, "The guide counts as this many jets."),),
-    "gp": (
-        ("gp_variance", "Variance", 0.05, "Of the log heights about their mean."),
-        ("gp_length", "Length, in bins", 0.5, "Bins closer than this move together."),
-    ),
-    "unimodal": (
-        ("increment_sd", "Step size", 0.1, "The scale of the fall in log height from bin to bin."),
-    ),
-}
+PRIOR_HELP = " ".join(f"**{name}**: {kind.summary}." for name, kind in KINDS.items())
 
 
 def numbers_in(text: str, what: str) -> tuple[float, ...]:
@@ -66,41 +34,27 @@ def listed(numbers: Sequence[float] | None) -> str:
 
 
 def prior_name(form: Form, prior: Prior) -> str:
-    return form.choice("prior", label("prior"), PRIOR_NAMES, prior.name, PRIOR_HELP)
+    return form.choice("prior", PRIOR_LABEL, PRIOR_NAMES, prior.name, PRIOR_HELP)
 
 
-def prior_settings(form: Form, prior: Prior, name: str) -> dict[str, Any]:
-    """The changes to make to the prior."""
+def prior_settings(
+    form: Form, prior: Prior, name: str, drawn: Collection[str] = ()
+) -> dict[str, Any]:
+    """The changes to make to the prior, but for the settings that are `drawn` already."""
     changes: dict[str, Any] = {}
-    for field, title, step, help in PRIOR_SETTINGS["unimodal" if name == "point" else name]:
-        changes[field] = form.setting(prior, field, title, step, help)
-    if name == "gp":
-        changes["gp_zero_mean"] = form.toggle(
-            "zero", "Zero mean", prior.gp_zero_mean, "Ignore the guides."
-        )
-    if name == "unimodal":
-        help = "Small values put all the weight on one peak."
-        changes["mode_concentration"] = form.setting(
-            prior,
-            "mode_concentration",
-            "Concentration of the modes (1 / bins if empty)",
-            0.01,
-            help,
-        )
-    if name == "point":
-        changes["modes"] = modes(form, prior)
+    for field, about in KINDS[name].model_fields.items():
+        if not about.title or field in drawn:
+            continue
+        title, help, value = about.title, about.description or "", getattr(prior, field)
+        if step := cast(dict[str, Any], about.json_schema_extra)["step"]:
+            changes[field] = form.setting(prior, field, title, step, help)
+        elif isinstance(value, bool):
+            changes[field] = form.toggle(field, title, value, help)
+        else:
+            changes[field] = (
+                form.text(field, title, listed(value), help).replace(",", " ").split() or None
+            )
     return changes
-
-
-def modes(form: Form, prior: Prior) -> list[str] | None:
-    typed = form.text(
-        "modes",
-        "Modes of the point prior",
-        listed(prior.modes),
-        "Each flavor's peak bin, counted from 1, in the order l, c, b.",
-        placeholder="from the unimodal fit",
-    )
-    return typed.replace(",", " ").split() or None
 
 
 def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:

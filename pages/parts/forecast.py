@@ -4,9 +4,9 @@ import streamlit as st
 
 from flavormix_core.analysis.forecast import Forecast
 from flavormix_core.figures.forecast import forecast_figure
-from flavormix_core.workflow.forecasts import map_of_simulation
-from flavormix_core.workflow.run import Run
-from flavormix_core.workflow.tables import forecast_rows
+from flavormix_core.pipeline.before_fit import map_of_simulation
+from flavormix_core.pipeline.run import Run
+from flavormix_core.reporting.tables import forecast_rows
 from pages.parts.frame import chart, table
 from pages.parts.waiting import compute, task
 

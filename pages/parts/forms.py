@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import streamlit as st
 
-from flavormix_core.basics import Settings
+from flavormix_core.settings import Settings
 from pages.parts.address import address
 
 Value = TypeVar("Value")
@@ -69,11 +69,8 @@ class Form:
         self, settings: Settings, field: str, label: str, step: float, help: str, **extra: Any
     ) -> Any:
         """A number with the bounds of its field."""
-        rules = type(settings).model_fields[field].metadata
-        low, high = (
-            next((getattr(r, end) for r in rules if hasattr(r, end)), None) for end in ("ge", "le")
-        )
-        return self.number(field, label, getattr(settings, field), (low, high), step, help, **extra)
+        bounds = settings.bounds(field)
+        return self.number(field, label, getattr(settings, field), bounds, step, help, **extra)
 
     def seed(self, given: int, help: str, name: str = "seed") -> int:
         return self.number(name, "Seed", given, (0, 2**32 - 1), 1, help)

@@ -6,19 +6,19 @@ from typing import Any
 import streamlit as st
 
 from flavormix_core.engine import programs
+from flavormix_core.exchange.bundle import event_suffix, event_table
 from flavormix_core.figures import checks, curves, fractions, roc
 from flavormix_core.model.convergence import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS, rhat_and_ess
-from flavormix_core.workflow import tables
-from flavormix_core.workflow.bundle import event_suffix, event_table
-from flavormix_core.workflow.result import Result
+from flavormix_core.pipeline.result import FitResult
+from flavormix_core.reporting import tables
 from pages.parts.forms import view
 from pages.parts.frame import chart, download, literal, table
-from pages.parts.session import EndOfPage
+from pages.parts.session import EndOfPage, this_run
 
 SHOWN_EVENTS = 200
 
 
-def answer(result: Result) -> None:
+def answer(result: FitResult) -> None:
     """The fractions and the verdict. For an unusable fit: its diagnostics, and the page ends."""
     if not result.converged:
         st.error(literal(result.warnings[0]))
@@ -26,7 +26,7 @@ def answer(result: Result) -> None:
         raise EndOfPage
     with st.container():
         table(tables.fraction_rows(result))
-        verdict = literal(" ".join([tables.headline(result), *result.doubts]))
+        verdict = literal(" ".join([tables.headline(result, this_run().reused), *result.doubts]))
         (st.success if result.verdict.good else st.warning)(verdict)
         if notes := result.notes:
             st.info(
@@ -36,13 +36,13 @@ def answer(result: Result) -> None:
             )
 
 
-def curves_chart(result: Result, **options: Any) -> None:
+def curves_chart(result: FitResult, **options: Any) -> None:
     figure = curves.curves_figure(result.problem, result.sample, result.posterior.curves, **options)
     chart(figure, curves.READING, name="curves")
 
 
 def fractions_chart(
-    result: Result, zoom: bool = True, on_click: Callable[[list[float]], None] | None = None
+    result: FitResult, zoom: bool = True, on_click: Callable[[list[float]], None] | None = None
 ) -> None:
     clickable = on_click is not None and len(result.run.classes) == 3
     figure, reading = fractions.fractions_figure(
@@ -70,7 +70,7 @@ def fractions_chart(
     )
 
 
-def overview(result: Result, on_click: Callable[[list[float]], None] | None = None) -> None:
+def overview(result: FitResult, on_click: Callable[[list[float]], None] | None = None) -> None:
     curves_cell, fractions_cell, roc_cell, notes_cell = (*st.columns(2), *st.columns(2))
     with curves_cell:
         curves_chart(result)
@@ -85,12 +85,14 @@ def overview(result: Result, on_click: Callable[[list[float]], None] | None = No
         st.caption(f"*Without prior* {tables.WITHOUT_PRIOR}")
 
 
-def prior_and_posterior(result: Result) -> None:
+def prior_and_posterior(result: FitResult) -> None:
     with st.container(horizontal=True):
         single = view().toggle("draws", "Single draws instead of bands")
         jets = bool(result.sample.truth) and view().toggle("sampled", "Sampled jets", True)
     scale = curves.per_even_bin(result.sample)
-    top = curves.shared_top(scale * result.prior_curves, scale * result.posterior.thinned(400)[1])
+    top = curves.shared_top(
+        scale * result.prior_curves, scale * result.posterior.thinned(400).curves
+    )
     left, right = st.columns(2)
     with left:
         figure = curves.curves_figure(
@@ -108,7 +110,7 @@ def prior_and_posterior(result: Result) -> None:
         chart(figure, "The posterior: the curves that the events leave possible.", name="posterior")
 
 
-def classifiers(result: Result) -> None:
+def classifiers(result: FitResult) -> None:
     rejection = view().toggle("rejection", "Rejection on a log axis, with 68% bands")
     classes = result.problem.classes
     left, right = st.columns(2)
@@ -128,7 +130,7 @@ def classifiers(result: Result) -> None:
     )
 
 
-def model_checks(result: Result) -> None:
+def model_checks(result: FitResult) -> None:
     assert result.verdict.checks
     figures = checks.check_figures(result.verdict.checks, result.problem, result.sample)
     cells = (cell for _ in range(0, len(figures), 2) for cell in st.columns(2))
@@ -137,7 +139,7 @@ def model_checks(result: Result) -> None:
             chart(figure, reading, name=f"check {index}")
 
 
-def diagnostics(result: Result) -> None:
+def diagnostics(result: FitResult) -> None:
     found, chains = result.posterior.diagnostics, result.posterior.fraction_chains
     table(
         [
@@ -176,7 +178,7 @@ def diagnostics(result: Result) -> None:
         st.code(programs.source("mixture"), "stan")
 
 
-VIEWS: dict[str, Callable[[Result], None]] = {
+VIEWS: dict[str, Callable[[FitResult], None]] = {
     "Prior and posterior": prior_and_posterior,
     "Classifiers": classifiers,
     "Model checks": model_checks,

@@ -32,6 +32,7 @@ def visitor() -> str:
 @dataclass
 class PageRun:
     slots: set[str] = field(default_factory=set)  # of the queue, claimed so far
+    reused: bool = False  # its fit was finished before it asked
     downloads: dict[str, Callable[[], bytes]] = field(default_factory=dict)
     ended: threading.Event = field(default_factory=threading.Event)
 

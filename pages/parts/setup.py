@@ -9,11 +9,11 @@ import streamlit as st
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import Curve
 from flavormix_core.errors import InputError
+from flavormix_core.exchange.links import from_query, to_query
 from flavormix_core.limits import MAX_BINS, MAX_JETS
-from flavormix_core.model.priors import PRIOR_NAMES
-from flavormix_core.workflow.links import from_query, to_query
-from flavormix_core.workflow.presets import PRESETS, USUAL_CLASSES
-from flavormix_core.workflow.run import Run
+from flavormix_core.model.priors.catalogue import PRIOR_NAMES
+from flavormix_core.pipeline.run import Run
+from flavormix_core.teaching.presets import PRESETS, USUAL_CLASSES
 from pages.parts import controls
 from pages.parts.address import address
 from pages.parts.controls import listed, numbers_in
@@ -139,11 +139,9 @@ def _prior_settings(form: Form, run: Run, with_prior: bool) -> list[Edit]:
     with st.expander("Settings of the prior" if with_prior else "Settings of the priors"):
         if with_prior:
             changes = controls.prior_settings(form, run.prior, st.session_state[form.key("prior")])
-        for name in () if with_prior else PRIOR_NAMES[:-1]:
-            st.markdown("**unimodal and point**" if name == "unimodal" else f"**{name}**")
-            changes |= controls.prior_settings(form, run.prior, name)
-        if not with_prior:
-            controls.modes(view(), run.prior)
+        for name in () if with_prior else PRIOR_NAMES:
+            st.markdown(f"**{name}**")
+            changes |= controls.prior_settings(form, run.prior, name, changes)
     return [
         partial(lambda change, run: run.changed(prior=run.prior.changed(**change)), {name: value})
         for name, value in changes.items()

@@ -8,7 +8,7 @@ from typing import Any
 import streamlit as st
 
 from flavormix_core.errors import InputError
-from flavormix_core.workflow.inspection import trees_in
+from flavormix_core.exchange.inspection import trees_in
 from pages.hosting.services import services
 from pages.parts.forms import Form
 from pages.parts.frame import literal

@@ -8,10 +8,11 @@ import streamlit as st
 
 from flavormix_core.engine import programs
 from flavormix_core.errors import FitError, FlavormixError
-from flavormix_core.workflow.execute import execute_for_display
-from flavormix_core.workflow.jobs import Job, Task, Value
-from flavormix_core.workflow.result import Result
-from flavormix_core.workflow.run import Run
+from flavormix_core.jobs.job import Job, Task, Value
+from flavormix_core.pipeline.execute import execute_for_display
+from flavormix_core.pipeline.inputs import Prepared
+from flavormix_core.pipeline.result import FitResult
+from flavormix_core.pipeline.run import Run
 from pages.hosting.services import SERVER, SETUP, services
 from pages.parts.frame import literal
 from pages.parts.remedies import in_the_pages_words
@@ -25,16 +26,16 @@ def task(function: Callable[..., Value], *arguments: Any, slow: bool = False) ->
     return Task(f"{function.__name__}{arguments!r}", function, arguments, slow)
 
 
-def fit_task(run: Run, private: bool = False) -> Task[Result]:
+def fit_task(work: Run | Prepared, private: bool = False) -> Task[FitResult]:
     """What comes of an upload stays out of the shared cache."""
-    return task(execute_for_display, run, not private, slow=run.is_slow)
+    run = work if isinstance(work, Run) else work.run
+    return Task(f"fit {run!r}", execute_for_display, (work, not private), run.is_slow)
 
 
-def fitted(slot: str, run: Run, private: bool = False) -> Result:
-    wanted = fit_task(run, private)
-    was_ready = services().queue.finished([wanted])
-    result = compute(slot, wanted)
-    return result.as_cached() if was_ready else result
+def fitted(slot: str, work: Run | Prepared, private: bool = False) -> FitResult:
+    wanted = fit_task(work, private)
+    this_run().reused = bool(services().queue.finished([wanted]))
+    return compute(slot, wanted)
 
 
 def compute(slot: str, wanted: Task[Value]) -> Value:

@@ -4,7 +4,7 @@ from iminuit import Minuit
 
 import flavormix_core as fm
 from flavormix_core.analysis.baselines import cut_and_count, template_fit
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.pipeline.inputs import prepare
 from tests.support.oracles import event_probability
 
 
@@ -23,17 +23,17 @@ def test_the_template_fit_agrees_with_iminuit(seed):
     )
     minuit.limits, minuit.tol = [(0, 0.5), (0, 0.5)], 1e-4
     minuit.migrad().hesse()
-    first, _, last = template_fit(problem.classes, patterns, problem.guides)
+    first, _, last = template_fit(problem.likelihood, patterns, problem.guides)
     assert [first.mean, last.mean] == pytest.approx(list(minuit.values), abs=1e-4)
     assert [first.sd, last.sd] == pytest.approx(list(minuit.errors), rel=0.01)
 
 
 def test_a_template_fit_reaches_the_edge():
     _, problem = prepare(fm.Run(source=fm.Simulation(fractions=(1, 0, 0)), guide_error=0))
-    assert template_fit(problem.classes, problem.patterns, problem.guides)[2].mean < 1e-4
+    assert template_fit(problem.likelihood, problem.patterns, problem.guides)[2].mean < 1e-4
 
 
 def test_cut_and_count_is_right_with_right_guides():
     _, problem = prepare(fm.Run(source=fm.Simulation(events=100_000), guide_error=0))
-    found = cut_and_count(problem.classes, problem.patterns, problem.guides)[2]
+    found = cut_and_count(problem.likelihood, problem.patterns, problem.guides)[2]
     assert abs(found.mean - 0.1) < 3 * found.sd < 0.01

@@ -9,9 +9,9 @@ import flavormix_core as fm
 from flavormix_core.analysis.classifiers import class_probabilities, cut_scores, roc_curves
 from flavormix_core.analysis.roc import roc
 from flavormix_core.data.patterns import all_patterns
-from flavormix_core.model.likelihood import class_likelihoods
+from flavormix_core.model.likelihood import Draws, Likelihood
 from flavormix_core.model.posterior import Posterior
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.pipeline.inputs import prepare
 from tests.support.oracles import event_probability, pairwise_auc
 
 RUN, FRACTIONS = fm.Run(), np.array([0.3, 0.6, 0.1])
@@ -28,11 +28,11 @@ def test_exact_aucs():
     patterns = all_patterns(4, 24)
     weights = (
         FRACTIONS[:, None]
-        * class_likelihoods(RUN.class_list, RUN.true_curves, patterns.bins)
+        * Likelihood(RUN.class_list).by_class(RUN.true_curves, patterns)
         * patterns.counts
     )
     optimal = class_probabilities(
-        RUN.class_list, FRACTIONS[None], RUN.true_curves[None], patterns.bins
+        Likelihood(RUN.class_list), Draws(FRACTIONS[None], RUN.true_curves[None]), patterns
     )[2]
     scores = (optimal, patterns.bins.sum(axis=0), cut_scores(RUN.class_list, patterns.bins))
     aucs = [roc(score, weights[2], weights[:2].sum(axis=0)).auc for score in scores]

@@ -9,7 +9,7 @@ import uproot
 
 import flavormix_core as fm
 from flavormix_core.cli.main import main
-from flavormix_core.workflow.report import report_html
+from flavormix_core.reporting.report import report_html
 
 DEEPJET = {"loose": 0.0494, "medium": 0.277, "tight": 0.7264}
 

@@ -4,8 +4,8 @@ from scipy import stats
 from scipy.spatial import Delaunay
 
 import flavormix_core as fm
+from flavormix_core.analysis.credible_regions import credible_regions, density_ratio
 from flavormix_core.analysis.ensemble import Ensemble, Toy
-from flavormix_core.analysis.regions import credible_regions, density_ratio
 from flavormix_core.data.classes import Classes
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import flavormix_core as fm
 from flavormix_core.analysis.islands import find_islands
-from flavormix_core.workflow.report import report_html
+from flavormix_core.reporting.report import report_html
 
 
 def broken(**source):
@@ -98,3 +98,9 @@ def test_an_unconverged_fit_gives_no_numbers(result):
 def test_a_fit_on_the_blind_line_says_that_it_leans_on_the_prior():
     on_the_line = fm.Run(source=fm.Simulation(fractions=(0.2, 0.5, 0.3)))
     assert "blind line" in fm.execute(on_the_line).notes[0]
+
+
+def test_scores_that_the_prior_cannot_follow_fail_their_check():
+    result = fm.execute(fm.Run(prior=fm.Prior(name="gp", gp_variance=1e-4)))
+    assert "scores" in result.verdict.failed_checks
+    assert "does not describe the pooled scores" in result.doubts[0]

@@ -119,6 +119,7 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
         with tab(browser, page.url) as other:
             finished(other, "600 events")
             assert "NanoAOD" not in other.content()
+            choose(other, "Overview")
             upload(other, tmp_path / "run.zip")
             finished(other, "884 events", charts=3)
             assert first_table(other) == numbers
@@ -143,9 +144,10 @@ def test_hostile_names_stay_text(browser, running, events_csv, tmp_path):
     with tab(browser, f"{running.url}/your-data") as page:
         finished(page, "600 events")
         upload(page, tmp_path / "**constant**.csv")
+        expect(page.get_by_text("cannot tell which classes")).to_be_visible()
+        type_into(page, "Classes", "c,b")
         expect(page.get_by_text("is constant")).to_contain_text("<img src=x id=planted> **bold**")
         assert page.locator(planted).count() == 0
-        type_into(page, "Classes", "c,b")
         upload(page, tmp_path / "good.csv")
         finished(page, "300 events", charts=3)
         download_bundle(page, tmp_path / "run.zip")

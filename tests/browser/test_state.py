@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 import flavormix_core as fm
-from flavormix_core.workflow.lessons import Interval, challenge_run
-from flavormix_core.workflow.links import from_query
+from flavormix_core.exchange.links import from_query
+from flavormix_core.teaching.lessons import Interval, challenge_run
 from tests.support.browser import (
     CHARTS,
     PHONE,

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import flavormix_core as fm
-from flavormix_core.workflow.commands import fit_command
+from flavormix_core.reporting.repeat_command import fit_command
 from tests.support.processes import environment, flavormix, flavormix_json
 
 ROOT = Path(__file__).parents[2]

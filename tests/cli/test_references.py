@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import uproot
 
-from flavormix_core.workflow.inputs import prepare
-from flavormix_core.workflow.run import file_run
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.inputs import prepare
 from tests.support.processes import flavormix, flavormix_json
 
 PAPER_ROWS = 14

@@ -5,9 +5,9 @@ import pytest
 import flavormix_core as fm
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.guide_files import read_guide
+from flavormix_core.data.files.guide_files import read_guide
 from flavormix_core.data.smoothing import smooth
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.pipeline.inputs import prepare
 
 AXIS, CLASSES = Axis(np.linspace(-7, 12, 25)), Classes(("c", "b"))
 TRUE = fm.Simulation().true_curves(CLASSES, AXIS.edges)

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import flavormix_core as fm
-from flavormix_core.data.columns import propose_scores
-from flavormix_core.data.selection import read_jets
-from flavormix_core.workflow.inputs import prepare, read_inputs
-from flavormix_core.workflow.run import file_run
+from flavormix_core.data.files.columns import propose_scores
+from flavormix_core.data.files.selection import read_jets
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.inputs import prepare, read_inputs
 
 EVENTS = fm.simulate(600, seed=31).round(4)
 SCORES, FLAVORS = (list(EVENTS.filter(like=stem)) for stem in ("score", "flavor"))

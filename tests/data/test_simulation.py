@@ -7,7 +7,7 @@ from scipy import stats
 
 import flavormix_core as fm
 from flavormix_core.data.curves import GN1_LIKE, PAPER_GUIDES, Curve
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.pipeline.inputs import prepare
 
 
 @pytest.mark.parametrize("flavor", "lcb")

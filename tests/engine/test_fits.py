@@ -9,7 +9,7 @@ from flavormix_core.data.curves import mean_position
 from flavormix_core.data.patterns import Patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
 from flavormix_core.engine.processes import cpu_quota
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.pipeline.inputs import prepare
 
 
 def test_the_same_seed_gives_the_same_draws_on_any_number_of_threads(result):
@@ -37,7 +37,9 @@ def test_without_events_the_sampler_returns_the_prior(name):
 )
 def test_one_jet_agrees_with_weighted_draws_from_the_prior(classes, fractions):
     source = fm.Simulation(events=150, fractions=fractions)
-    run = fm.Run(source=source, classes=classes, binning=fm.Binning(bins=5), prior={"floor": 0.02})
+    run = fm.Run(
+        source=source, classes=classes, binning=fm.Binning(bins=5), prior={"floor": 0.02, "leak": 0}
+    )
     result = fm.execute(run)
     curves = result.problem.prior_curves(200_000)
     shares = np.random.default_rng(0).dirichlet(np.ones(len(fractions)), len(curves))
@@ -78,7 +80,10 @@ def test_a_million_single_jets_converge_with_wrong_guides():
 def test_awkward_samples_converge_with_their_labels_in_order(source, options):
     result = fm.execute(fm.Run(source=fm.Simulation(**source), **options))
     assert result.converged
-    assert (np.diff(mean_position(result.posterior.curves)) > 0).all()
+    # Draws out of order are dropped, so compare with the truth, and see that few were dropped.
+    fitted, true = map(mean_position, (result.posterior.mean.curves, result.true_curves))
+    assert np.abs(fitted - true).max() < np.ptp(true) / 2
+    assert len(result.posterior.fractions) > 0.5 * result.posterior.diagnostics.draws
     for estimate, truth in zip(
         result.fractions.values(), result.sample.truth.fractions, strict=True
     ):

@@ -11,10 +11,10 @@ import flavormix_core as fm
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
-from flavormix_core.model.likelihood import pattern_probabilities
-from flavormix_core.model.modes import find_modes
-from flavormix_core.model.posterior import Problem
-from flavormix_core.workflow.inputs import prepare
+from flavormix_core.model.approximation.modes import find_modes
+from flavormix_core.model.likelihood import Draws
+from flavormix_core.model.problem import Problem
+from flavormix_core.pipeline.inputs import prepare
 
 
 def test_modes_that_chains_cannot_cross_get_their_exact_weights():
@@ -45,7 +45,7 @@ def test_modes_that_chains_cannot_cross_get_their_exact_weights():
         other = rng.beta(1, 60, count)
         fractions = np.c_[1 - other, other][:, :: 1 - 2 * flavor]
         curves = softmax(prior.log_heights(coefficients), axis=-1)
-        each = pattern_probabilities(problem.classes, fractions, curves, patterns.bins)
+        each = problem.likelihood.probabilities(Draws(fractions, curves), patterns)
         weights = stats.norm.logpdf(own, 0, spread[:, flavor]).sum(axis=1) - near.logpdf(own)
         weights += usual.logpdf(scales) - raised.logpdf(scales)
         return logsumexp(np.log(each) @ patterns.counts + weights - 59 * np.log1p(-other))

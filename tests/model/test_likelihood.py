@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import all_patterns
-from flavormix_core.model.likelihood import pattern_probabilities, pattern_scores
+from flavormix_core.model.likelihood import Draws, Likelihood
 from tests.support.oracles import all_classes, event_probability
 
 
@@ -25,7 +25,7 @@ def models(draw):
 def test_probabilities_match_enumeration_and_sum_to_one(model):
     classes, fractions, curves = model
     patterns = all_patterns(classes.jets, 4)
-    found = pattern_probabilities(classes, fractions, curves, patterns.bins)
+    found = Likelihood(classes).probabilities(Draws(fractions, curves), patterns)
     assert found @ patterns.counts == pytest.approx(1)
     for bins, probability in list(zip(patterns.bins.T, found, strict=True))[::7]:
         assert probability == pytest.approx(
@@ -36,16 +36,16 @@ def test_probabilities_match_enumeration_and_sum_to_one(model):
 @given(models())
 def test_scores_match_finite_differences(model):
     classes, fractions, curves = model
-    bins = all_patterns(classes.jets, 4).bins
+    likelihood, patterns = Likelihood(classes), all_patterns(classes.jets, 4)
     step = 1e-7 * np.random.default_rng(0).normal(size=len(fractions) + curves.size)
     moved = (
         fractions + step[: len(fractions)],
         curves + step[len(fractions) :].reshape(curves.shape),
     )
     change = np.log(
-        pattern_probabilities(classes, *moved, bins)
-        / pattern_probabilities(classes, fractions, curves, bins)
+        likelihood.probabilities(Draws(*moved), patterns)
+        / likelihood.probabilities(Draws(fractions, curves), patterns)
     )
-    assert step @ pattern_scores(classes, fractions, curves, bins) == pytest.approx(
+    assert step @ likelihood.scores(Draws(fractions, curves), patterns) == pytest.approx(
         change, abs=1e-9
     )

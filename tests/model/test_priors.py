@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,7 +13,7 @@ GUIDES = fm.Run().drawn_guides(fm.Run().simulation_axis)
 
 
 def draws(count=4000, **settings):
-    return fm.Prior(**settings).build(GUIDES).draw(np.random.default_rng(0), count)
+    return fm.Prior(**settings).kind.build(GUIDES).draw(np.random.default_rng(0), count)
 
 
 def test_a_dirichlet_bin_is_a_beta():
@@ -35,10 +37,11 @@ def test_point_curves_fall_on_both_sides_of_their_mode():
 
 
 def test_the_average_over_modes_matches_building_each_curve():
-    prior = fm.Prior(name="unimodal").build(GUIDES)
-    point = prior.start() + np.random.default_rng(0).normal(size=len(prior.start()))
+    prior = fm.Prior(name="unimodal").kind.build(GUIDES)
+    rng = np.random.default_rng(0)
+    point = {name: rng.normal(block) for name, block in prior.start().items()}
     steps, expected = 0.5 * prior.coefficients(point)[0], np.zeros(24)
-    for mode, weight in enumerate(prior.mode_weights(point)[0]):
+    for mode, weight in enumerate(prior.peak_weights(point)[0]):
         heights = np.exp([-steps[min(m, mode) : max(m, mode)].sum() for m in range(24)])
         expected += weight * heights / heights.sum()
     assert prior.curves(point)[0] == pytest.approx(expected)
@@ -57,3 +60,19 @@ def test_an_asymmetric_list_is_never_relabelled():
     labels = Labels.of(Classes(("llll", "blll", "bbll")), fm.Prior(name="unimodal"), GUIDES)
     _, curves, _ = labels.relabelled(np.array([[0.1, 0.6, 0.3]]), GUIDES[None, ::-1])
     assert not labels.in_order(curves).any()
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_three_flavors_are_relabelled_from_any_order(order):
+    classes = Classes(("ll", "cl", "cc", "bl", "bc", "bb"))
+    curves = fm.Simulation().true_curves(classes, np.linspace(-7, 12, 9))
+    fractions = np.array([0.05, 0.1, 0.15, 0.2, 0.23, 0.27])
+    renamed = str.maketrans("lcb", "".join("lcb"[order.index(i)] for i in range(3)))
+    by_name = {
+        "".join(sorted(n.translate(renamed))): f
+        for n, f in zip(classes.names, fractions, strict=True)
+    }
+    switched = np.array([by_name["".join(sorted(name))] for name in classes.names])
+    labels = Labels.of(classes, fm.Prior(name="unimodal"), curves)
+    found = labels.relabelled(switched[None], curves[None, order])
+    assert (found[0][0].tolist(), found[1][0].tolist()) == (fractions.tolist(), curves.tolist())

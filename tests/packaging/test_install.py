@@ -12,6 +12,7 @@ import pytest
 from tests.support.processes import server
 from tests.support.visitors import visitor
 
+pytestmark = pytest.mark.installs
 ROOT = Path(__file__).parents[2]
 UV = str(Path(sys.executable).with_name("uv"))
 

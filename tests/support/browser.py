@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from playwright.sync_api import expect, sync_playwright
 
-from flavormix_core.workflow.links import to_query
+from flavormix_core.exchange.links import to_query
 
 expect.set_options(timeout=90_000)
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}

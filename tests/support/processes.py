@@ -1,6 +1,7 @@
 """Real commands and servers, on loopback."""
 
 import contextlib
+import io
 import json
 import os
 import socket
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import psutil
 
+from flavormix_core.cli.main import main
+
 FLAVORMIX = str(Path(sys.executable).with_name("flavormix"))
 
 
@@ -21,8 +24,18 @@ def environment(**changes):
 
 
 def flavormix(*arguments, **changes):
-    command = [FLAVORMIX, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment(**changes))
+    """In this process, which saves a start; in one of its own if the environment has to change."""
+    words = list(map(str, arguments))
+    if changes:
+        return subprocess.run(
+            [FLAVORMIX, *words], capture_output=True, text=True, env=environment(**changes)
+        )
+    with (
+        contextlib.redirect_stdout(io.StringIO()) as out,
+        contextlib.redirect_stderr(io.StringIO()) as err,
+    ):
+        code = main(words)
+    return subprocess.CompletedProcess(words, code, out.getvalue(), err.getvalue())
 
 
 def flavormix_json(*arguments, **changes):

@@ -9,7 +9,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
-from flavormix_core.workflow.links import to_query
+from flavormix_core.exchange.links import to_query
 
 
 @dataclass

@@ -1,0 +1,132 @@
+"""Reads a guide, with the sample's columns and selection."""
+
+import numpy as np
+
+from flavormix_core.arrays import Floats
+from flavormix_core.data.curves import bin_centres
+from flavormix_core.data.files.columns import (
+    NONE,
+    EventFile,
+    numbered,
+    propose_flavors,
+    resolve,
+)
+from flavormix_core.data.files.selection import select_jets
+from flavormix_core.data.files.table import Table
+from flavormix_core.data.guides import Guide, HistogramGuide, LabelledGuide
+from flavormix_core.errors import InputError, quoted
+
+NO_EVENTS = (
+    "The guide does not hold whole events like the sample's, so it says nothing of the classes, "
+    "and its scale factors hold only if its jets were selected like the sample's leading ones."
+)
+NORMALISED = 0.02  # room for rounded heights
+
+
+def read_guide(source: EventFile, fitted: EventFile | None, jets: int) -> Guide:
+    """Columns that are not named are those of the `fitted` file, where the guide has them."""
+    table = source.open(fitted.scores if fitted else ())
+    if not (source.flavors or propose_flavors(table, [])) and (table.find("b") or table.find("c")):
+        if source.weight not in (None, NONE):
+            raise InputError(
+                f"{table.title} holds histograms, which take no weight. Drop the guide's weight "
+                "(--guide-weight)."
+            )
+        return _histograms(table)
+    for group in ("scores", "flavors", "pt", "eta") if fitted else ():
+        names = getattr(fitted, group)
+        if not getattr(source, group) and all(map(table.find, names)):
+            source = source.changed(**{group: names})
+    if fitted and fitted.scores and not source.scores and not numbered(table, "score"):
+        missing = next(name for name in fitted.scores if not table.find(name))
+        raise InputError(
+            f"The guide {table.title} lacks the sample's score column {quoted(missing)}. Name its "
+            "own score columns (--guide-scores), or use a guide scored by the same tagger."
+        )
+    return _labelled(source, table, jets)
+
+
+def _labelled(source: EventFile, table: Table, jets: int) -> LabelledGuide:
+    columns = resolve(source, table, is_guide=True)
+    if not columns.flavors:
+        raise InputError(
+            f"The guide {table.title} has no labels. Give flavor_1, flavor_2, ... beside its "
+            "scores, name its true flavors (--guide-flavors), or give histograms with columns low, "
+            "high, c and b."
+        )
+    count = len(columns.scores)
+    whole_events = columns.per_jet or count == jets or (count > jets and bool(columns.pt))
+    found = select_jets(table, source, columns, jets if whole_events else count, is_guide=True)
+    notes = [] if whole_events else [NO_EVENTS]
+    if found.weights is not None and not np.isfinite(found.weights).all():
+        row = int(found.rows[np.argmin(np.isfinite(found.weights))])
+        raise InputError(
+            f"{table.title}, {table.place(row)}: the weight is missing or infinite. Correct it, or "
+            "set the guide's weight to none (--guide-weight)."
+        )
+    if columns.weight and not source.weight:
+        notes.append(f"The guide is weighted by its column {quoted(columns.weight[0])}.")
+    return LabelledGuide(table.title, (*notes, *found.notes), found, whole_events)
+
+
+def _histograms(table: Table) -> HistogramGuide:
+    has_edges = table.find("low") and table.find("high")
+    position = [table.require(name) for name in (("low", "high") if has_edges else ("score",))]
+    named = {
+        "l": table.find("l") or table.find("light"),
+        "c": table.find("c"),
+        "b": table.find("b"),
+    }
+    flavors = {flavor: name for flavor, name in named.items() if name}
+    names = [*position, *flavors.values()]
+    chunks = list(table.chunks(names))
+    rows = np.concatenate([chunk.rows for chunk in chunks])
+    cells = np.hstack([[chunk.columns[name].values for name in names] for chunk in chunks])
+    if (bad := ~np.isfinite(cells).all(axis=0) | (cells[len(position) :] < 0).any(axis=0)).any():
+        raise InputError(
+            f"{table.title}, {table.place(int(rows[bad.argmax()]))}: a value is missing or "
+            "negative. Give every bin a height of zero or more."
+        )
+    cells = cells[:, cells[0].argsort()].astype(float)
+    edges, heights = _histogram_edges(table, cells[: len(position)]), cells[len(position) :]
+    counted = np.array_equal(heights, heights.round())
+    densities = not counted and _are_densities(table, heights, np.diff(edges))
+    by_flavor = dict(zip(flavors, heights * np.diff(edges) if densities else heights, strict=True))
+    notes = (NO_EVENTS, *["The guide's heights are read as densities."] * densities)
+    return HistogramGuide(table.title, notes, edges, by_flavor, counted)
+
+
+def _are_densities(table: Table, heights: Floats, widths: Floats) -> bool:
+    """In uneven bins, only the normalisation tells densities from sums of weights."""
+
+    def is_normalised(contents: Floats) -> bool:
+        totals = contents.sum(axis=1)
+        return any(np.allclose(each, 1, atol=NORMALISED) for each in (totals, totals.sum()))
+
+    if is_normalised(heights) != is_normalised(heights * widths):
+        return is_normalised(heights * widths)
+    if widths.min() > 0.95 * widths.max():
+        return False
+    raise InputError(
+        f"The bins of {table.title} are uneven, and its heights may be densities or sums of "
+        "weights. Give whole counts, densities with an area of 1, or shares that sum to 1."
+    )
+
+
+def _histogram_edges(table: Table, position: Floats) -> Floats:
+    """From (low, high) of each bin, or from evenly spaced centres."""
+    steps = np.diff(position[0])
+    if (
+        len(position) == 2
+        and np.allclose(position[0, 1:], position[1, :-1])
+        and (position[1] > position[0]).all()
+    ):
+        return np.append(position[0], position[1, -1])
+    if len(position) == 1 and len(steps) and steps.min() > 0.9 * steps.max() > 0:
+        return np.r_[
+            position[0, 0] - steps[0] / 2, bin_centres(position[0]), position[0, -1] + steps[-1] / 2
+        ]
+    raise InputError(
+        f"The bins of {table.title} are uneven or do not join. Give columns low and high, "
+        "with each bin starting where the last one ends."
+    )

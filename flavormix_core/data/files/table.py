@@ -1,0 +1,131 @@
+"""What every file format offers."""
+
+import contextlib
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from flavormix_core.arrays import Ints
+from flavormix_core.errors import InputError, quoted
+from flavormix_core.limits import MAX_FILE_BYTES, MAX_FILE_EVENTS
+
+CHUNK_EVENTS = 1_000_000
+PROBED_EVENTS = 100
+
+
+@dataclass(frozen=True)
+class Column:
+    values: NDArray[Any]  # numbers, with NaN for an empty cell; or text, if asked for as labels
+    lengths: Ints | None = None  # jets in each event, if it is a per-jet branch
+
+
+@dataclass(frozen=True)
+class Chunk:
+    rows: Ints  # counted from 0, without blank lines
+    columns: dict[str, Column]
+
+
+class Table(ABC):
+    names: list[str]
+    events: int | None = None  # if it is known before reading
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.title = quoted(path.name)
+
+    @abstractmethod
+    def _read(
+        self, numbers: Sequence[str], labels: Sequence[str], size: int
+    ) -> Iterator[Chunk]: ...
+
+    def place(self, row: int) -> str:
+        return f"row {row} (counted from 0)"
+
+    def chunks(
+        self, numbers: Sequence[str], labels: Sequence[str] = (), size: int = CHUNK_EVENTS
+    ) -> Iterator[Chunk]:
+        """Only the named columns are read. Labels may be text."""
+        events = 0
+        self._check_events(self.events or 0)
+        with reading(self.path):
+            for chunk in self._read(
+                list(dict.fromkeys(numbers)), list(dict.fromkeys(labels)), size
+            ):
+                events += len(chunk.rows)
+                self._check_events(events)
+                if len(chunk.rows):
+                    yield chunk
+        if not events:
+            raise InputError(
+                f"{self.title} has no events. Give a table with one event in each row."
+            )
+
+    def first_lengths(self, name: str) -> Ints | None:
+        """The jets in the first events, if this is a per-jet branch of numbers."""
+        with contextlib.suppress(InputError):
+            return next(self.chunks([name], size=PROBED_EVENTS)).columns[name].lengths
+        return None
+
+    def _check_events(self, events: int) -> None:
+        if events > MAX_FILE_EVENTS:
+            raise InputError(
+                f"{self.title} has more than {MAX_FILE_EVENTS:,} events, the limit. Fit a part of "
+                "it."
+            )
+
+    @functools.cached_property
+    def _by_plain_name(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault(plain(name), []).append(name)
+        return names
+
+    def find(self, wanted: str) -> str | None:
+        """The column of that name, whatever its letter case."""
+        alike = self._by_plain_name.get(plain(wanted), [])
+        matches = [name for name in alike if name == wanted] or alike
+        if len(matches) > 1:
+            raise InputError(f"{self.title} has two columns named {quoted(wanted)}. Rename one.")
+        return matches[0] if matches else None
+
+    def require(self, wanted: str) -> str:
+        if (name := self.find(wanted)) is None:
+            import difflib
+
+            close = difflib.get_close_matches(wanted, self.names, 4) or self.names[:8]
+            raise InputError(
+                f"{self.title} has no column {quoted(wanted)}. "
+                f"Its columns include {', '.join(map(quoted, close))}. "
+                "Rename the right one in the file, or correct the name if you gave it."
+            )
+        return name
+
+
+def plain(name: str) -> str:
+    return "_".join(name.lower().replace("-", " ").replace("flavour", "flavor").split())
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the libraries raise many kinds on a damaged file
+        raise InputError(
+            f"{quoted(path.name)} cannot be read: it is damaged or cut short. Copy or write it "
+            "again."
+        ) from error
+
+
+def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    if path.stat().st_size > limit:
+        raise InputError(
+            f"{quoted(path.name)} is larger than {limit // 2**30} GB, the limit for its format. "
+            "Keep fewer events or columns, and store them as Parquet."
+        )

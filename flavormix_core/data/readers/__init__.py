@@ -1,1 +1,0 @@
-"""Files in, columns out: CSV and TSV, Parquet, and ROOT."""

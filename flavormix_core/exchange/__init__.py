@@ -1,0 +1,1 @@
+"""What users keep and hand over: bundles, links and output files."""

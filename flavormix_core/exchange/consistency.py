@@ -1,0 +1,91 @@
+"""Whether a result that was read from a bundle could have come from a fit."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from flavormix_core.arrays import Floats, Ints
+from flavormix_core.data.classes import FLAVORS, Classes
+from flavormix_core.errors import InputError
+from flavormix_core.pipeline.result import FitResult
+
+# These go into spreadsheets again when the run is saved anew, so none may start a formula.
+OUR_WORDS = re.compile(r"[^\W_].*|-[\d.e+-]+")
+
+
+def _are_indices(array: Ints, shape: tuple[int, ...], end: float) -> bool:
+    is_whole = array.dtype.kind in "iu" and array.shape == shape
+    return is_whole and bool(array.min() >= 0 and array.max() < end)
+
+
+def _are_amounts(array: Floats | None, shape: tuple[int, ...]) -> bool:
+    return array is None or (array.shape == shape and bool(((array >= 0) & (array < 1e18)).all()))
+
+
+def _are_shares(array: Floats, shape: tuple[int, ...]) -> bool:
+    return _are_amounts(array, shape) and np.allclose(array.sum(axis=-1), 1)
+
+
+def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
+    """In an order in which each may rely on those before it."""
+    sample, problem, posterior = result.sample, result.problem, result.posterior
+    classes, patterns, truth, guide = problem.classes, sample.patterns, sample.truth, sample.guide
+    curves, n_bins = (len(classes.flavors), patterns.n_bins), patterns.n_bins
+    rising = np.isfinite(sample.edges).all() and (np.diff(sample.edges) > 0).all()
+    yield "edges", sample.edges.ndim == 1 and n_bins > 1 and bool(rising)
+    yield "patterns", _are_indices(patterns.bins, (classes.jets, len(patterns)), n_bins)
+    yield "counts", _are_indices(patterns.counts, (len(patterns),), np.inf)
+    yield "events", _are_indices(sample.pattern_of_event, (patterns.events,), len(patterns))
+    counted = np.bincount(sample.pattern_of_event, minlength=len(patterns))
+    yield "counts", np.array_equal(counted, patterns.counts)
+    left = [events for _, events in sample.cut_flow]
+    yield "cut flow", left == sorted(left, reverse=True) and left[-1] == patterns.events
+    yield "rows", _are_indices(sample.rows, (patterns.events,), np.inf)
+    yield "folded jets", min(sample.folded.values()) >= 0
+    yield "flavors", set(sample.merged_flavors) <= set(FLAVORS)
+    yield "guides", _are_shares(problem.guides, curves) and bool((problem.guides > 0).all())
+    if guide:
+        # Negative weights can take an efficiency a little below zero.
+        tallies = np.abs(guide.passing), guide.errors, guide.jets
+        yield (
+            "guide",
+            all(_are_amounts(a, curves) for a in tallies) and 0 <= (guide.unlisted or 0) <= 1,
+        )
+    if truth:
+        shapes = (len(classes) + 1, len(patterns)), curves, (len(classes),), curves
+        yield "truth", all(map(_are_amounts, vars(truth).values(), shapes))
+        yield "truth", np.array_equal(truth.class_counts.sum(axis=0), patterns.counts)
+    yield "working points", all(0 < point.edge < n_bins for point in problem.working_points)
+
+    chains, found = posterior.fraction_chains.shape[:2], posterior.diagnostics
+    if result.converged:
+        yield "draws", min(chains) > 1 and chains[1] >= 8
+        yield "draws", _are_shares(posterior.fraction_chains, (*chains, len(classes)))
+        yield "draws", _are_shares(posterior.curve_chains, (*chains, *curves))
+        yield "draws", bool((posterior.fractions.std(axis=0) > 0).all())
+    yield "draws", posterior.fraction_chains.shape == (*chains, len(classes))
+    yield "diagnostics", min(found.divergences, found.draws, found.rounds, posterior.seconds) >= 0
+    problem.as_fitted(posterior).prior.check_fits(*curves)
+    for variation in result.variations:
+        if variation.fractions is not None:
+            estimates = np.array(
+                [np.hstack(list(vars(e).values())) for e in variation.fractions.values()]
+            )
+            yield "shifts", _are_amounts(estimates, estimates.shape)
+            yield "shifts", set(classes.names) <= set(Classes(tuple(variation.fractions)).names)
+    labels = [
+        *dict(sample.cut_flow),
+        *(variation.label for variation in result.variations),
+        *(point.name for point in problem.working_points),
+    ]
+    yield "labels", all(map(OUR_WORDS.fullmatch, labels))
+
+
+def check_consistent(result: FitResult) -> None:
+    for part, holds in _conditions(result):
+        if not holds:
+            raise InputError(
+                f"This bundle was edited or damaged: its {part} cannot be a fit's. Use the zip as "
+                "it was saved."
+            )

@@ -1,0 +1,1 @@
+"""Modes, and the coordinates and Gaussians that start the sampler."""

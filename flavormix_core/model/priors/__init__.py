@@ -1,0 +1,1 @@
+"""The priors on the curves, one file each."""

@@ -1,0 +1,60 @@
+"""The paper's Gaussian process about the log guide."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from flavormix_core.arrays import Floats
+from flavormix_core.model.layout import Blocks
+from flavormix_core.model.priors.base import (
+    CurvePrior,
+    PriorKind,
+    Tuning,
+    centred_basis,
+    setting,
+    softmax,
+)
+
+
+@dataclass(frozen=True)
+class StandardNormal(CurvePrior):
+    def log_density(self, x: Blocks) -> Floats:
+        return -0.5 * np.sum(x["shape"] ** 2, axis=(-2, -1))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        return softmax(self.log_heights(rng.standard_normal((count, *self.shape))))
+
+    def stan_data(self) -> dict[str, Any]:
+        return {"uses_standard_normal": 1}
+
+
+class Gp(PriorKind):
+    name, rank, summary = "gp", 2, "smooth"
+    equation = (
+        r"\log \mu \sim \mathcal{N}(\log \text{guide},\, K), \quad K_{ij} = 0.25\, e^{-(i-j)^2/9}"
+    )
+    belief = "Neighbouring bins move together, but never far from the guide."
+
+    gp_variance: float = setting(0.25, "Variance", "Of the log heights.", 0.05, ge=1e-4, le=25)
+    gp_length: float = setting(
+        3.0, "Length, in bins", "Closer bins move together.", 0.5, ge=0.1, le=100
+    )
+    gp_zero_mean: bool = setting(False, "Zero mean", "Ignore the guides.")
+
+    @property
+    def uses_guides(self) -> bool:
+        return not self.gp_zero_mean
+
+    def build(self, guides: Floats) -> CurvePrior:
+        bins = np.arange(guides.shape[1])
+        kernel = self.gp_variance * np.exp(-(((bins[:, None] - bins) / self.gp_length) ** 2))
+        basis = np.stack([centred_basis(kernel)] * len(guides))
+        return StandardNormal(np.log(guides) * self.uses_guides, basis)
+
+    def tuning(self, events: int) -> Tuning:
+        # This step just fills a tree of 7, so adapting it would only add noise.
+        return Tuning(step_size=0.54, acceptance=None, warmup=15, draws=550)
+
+
+KIND = Gp

@@ -1,0 +1,96 @@
+"""The options of a fit. This one table gives the command's flags, the keywords of `fit`, the repeat
+command, the page's controls and the stored settings. It imports nothing heavy, for `--help`.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MAIN, CUTS, GUIDE, BINS = (
+    "Sample and guide",
+    "Cuts and other columns",
+    "Columns of the guide",
+    "Bins",
+)
+LIKE_SCORES = "By default they are named like the scores, as Jet_pt or pt_1."
+OF_GUIDE = "By default the sample's, or the usual names."
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str  # the keyword; with hyphens, the flag
+    field: str  # where a Run holds it. It is stored under this name too, so that must not change
+    kind: Literal[
+        "file",
+        "tree",
+        "columns",
+        "column",
+        "names",
+        "number",
+        "integer",
+        "pair",
+        "numbers",
+        "choice",
+        "repeated",
+    ]
+    group: str
+    label: str
+    help: str
+    metavar: str | None = None
+    placeholder: str = "none"
+    choices: tuple[str, ...] = ()  # the default first
+    shared: bool = False  # with the guide
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+# fmt: off
+OPTIONS = (
+    Option("scores", "source.scores", "columns", MAIN, "Score columns",
+           "One per-jet branch, or one column for each jet; by default score_1, score_2, ..."),
+    Option("classes", "classes", "names", MAIN, "Classes",
+           "Such as llll,blll,bbll, with one letter for each jet; or all. By default the guide's. "
+           "List every class that can be there: no check can find a missing one.",
+           placeholder="the guide's, or llll,blll,..."),
+    Option("threshold", "binning.thresholds", "repeated", MAIN, "Working points",
+           "A score on the file's own scale, which may have a name.",
+           "[NAME=]SCORE", "medium=0.277"),
+    Option("tree", "source.tree", "tree", MAIN, "Tree of the sample",
+           "Of a ROOT file that has several; by default Events."),
+    Option("guide", "guide_file.path", "file", MAIN, "Guide (optional)",
+           "Labelled simulation, or histograms with columns low, high, c and b."),
+    Option("min_pt", "source.min_pt", "number", CUTS, "Lowest pT",
+           "In the file's units. The leading jets that pass are kept.", "PT", shared=True),
+    Option("max_eta", "source.max_eta", "number", CUTS, "Largest |eta|",
+           "Taggers need tracks: 2.4 or 2.5 is usual.", "ETA", shared=True),
+    Option("jets", "jets", "integer", CUTS, "Jets per event",
+           "Where the classes are all, or the guide's. A per-jet branch gives 4 by default.",
+           "N", "from the classes"),
+    Option("flavors", "source.flavors", "columns", CUTS, "True flavors",
+           "Used only to score the result, never to fit; or none."),
+    Option("pt", "source.pt", "columns", CUTS, "Columns of pt",
+           LIKE_SCORES, None, "found by name"),
+    Option("eta", "source.eta", "columns", CUTS, "Columns of eta",
+           LIKE_SCORES, None, "found by name"),
+    Option("weight", "source.weight", "column", CUTS, "Event weight",
+           "Refused: a weighted sample cannot be fitted."),
+    Option("guide_tree", "guide_file.tree", "tree", GUIDE, "Tree of the guide",
+           "Of a ROOT file that has several; by default Events."),
+    Option("guide_scores", "guide_file.scores", "columns", GUIDE, "Its scores",
+           OF_GUIDE, None, "found by name"),
+    Option("guide_flavors", "guide_file.flavors", "columns", GUIDE, "Its true flavors",
+           OF_GUIDE, None, "found by name"),
+    Option("guide_weight", "guide_file.weight", "column", GUIDE, "Its event weight",
+           "By default a column such as weight or genWeight; or none.", None, "found by name"),
+    Option("bins", "binning.bins", "integer", BINS, "Bins",
+           "Equal bins over the range; by default 24.", "N", "24"),
+    Option("range", "binning.range", "pair", BINS, "Range",
+           "Two numbers, on the binned scale.", "END", "from the scores"),
+    Option("edges", "binning.edges", "numbers", BINS, "Uneven edges",
+           "Instead of bins and a range: working points, for example.", "EDGE"),
+    Option("transform", "binning.transform", "choice", BINS, "Transform",
+           "Auto bins probabilities in their logit.", choices=("auto", "none", "logit")),
+)
+# fmt: on
+BY_NAME = {option.name: option for option in OPTIONS}

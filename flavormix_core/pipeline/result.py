@@ -1,0 +1,226 @@
+"""A finished run, and all that follows from it."""
+
+from __future__ import annotations
+
+import numbers
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from flavormix_core.analysis import classifiers, efficiencies
+from flavormix_core.analysis.baselines import cut_and_count, template_fit
+from flavormix_core.analysis.credible_regions import credible_regions
+from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.verdict import Verdict, judge
+from flavormix_core.arrays import Floats
+from flavormix_core.data.curves import share_passing
+from flavormix_core.data.events import Sample, WorkingPoint
+from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.working_points import nearest_edge
+from flavormix_core.errors import FitError, InputError, quoted
+from flavormix_core.model.posterior import Posterior
+from flavormix_core.model.problem import Problem
+from flavormix_core.pipeline.inputs import Inputs
+from flavormix_core.pipeline.run import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PRIOR_DRAWS = 400
+# Past this share of the jets, what the outer bins took in is worth a warning.
+NOTABLY_FOLDED = 0.02
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The fractions under another prior, class list or binning; None if that fit failed."""
+
+    label: str
+    fractions: dict[str, Estimate] | None
+    failure: str | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class FitResult:
+    """Asking an unconverged fit for an estimate raises FitError; `posterior` stays open."""
+
+    run: Run
+    sample: Sample
+    problem: Problem
+    posterior: Posterior
+    cached: bool = False
+    variations: tuple[Variation, ...] = ()
+    row_labels: pd.Index | None = None  # of a fitted pandas table
+    inputs: Inputs | None = None  # kept for a pandas table, which cannot be read again
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.problem, self.posterior, self.sample)
+
+    @property
+    def converged(self) -> bool:
+        return self.posterior.diagnostics.converged
+
+    @property
+    def _usable(self) -> Posterior:
+        if not self.converged:
+            raise FitError(self.verdict.notices[0].text)
+        return self.posterior
+
+    @cached_property
+    def fractions(self) -> dict[str, Estimate]:
+        return self._by_class(self._usable.fractions)
+
+    @cached_property
+    def counts(self) -> dict[str, Estimate]:
+        """Expected events of each class in a sample of this size."""
+        return self._by_class(self._usable.fractions * self.sample.patterns.events)
+
+    @cached_property
+    def islands(self) -> list[tuple[float, dict[str, Estimate]]]:
+        """The weight and the fractions of each of two separate answers; usually empty."""
+        found = self.verdict.islands
+        sides = (~found.in_second, found.in_second) if found else ()
+        return [
+            (float(side.mean()), self._by_class(self._usable.fractions[side])) for side in sides
+        ]
+
+    def _by_class(self, draws: Floats) -> dict[str, Estimate]:
+        return dict(zip(self.run.classes, map(Estimate.of_draws, draws.T), strict=True))
+
+    @property
+    def true_curves(self) -> Floats:
+        """Of simulated events, in the fitted bins."""
+        return self.run.simulation.true_curves(self.problem.classes, self.sample.edges)
+
+    @cached_property
+    def baselines(self) -> dict[str, list[Estimate]]:
+        """The fractions of simulated events by the methods that take the curves as known."""
+        known = self.problem.likelihood, self.problem.patterns
+        return {
+            "cut and count": cut_and_count(*known, self.problem.guides),
+            "fixed templates": template_fit(*known, self.problem.guides),
+            "oracle": template_fit(*known, self.true_curves),
+        }
+
+    @cached_property
+    def rocs(self) -> classifiers.Rocs:
+        return classifiers.roc_curves(self.problem, self._usable, self.sample.truth)
+
+    @cached_property
+    def regions(self) -> dict[float, list[Floats]]:
+        """Outlines of the 95% and 68% regions; empty unless there are three classes."""
+        return credible_regions(self._usable.fractions) if len(self.run.classes) == 3 else {}
+
+    @cached_property
+    def prior_curves(self) -> Floats:
+        return self.problem.as_fitted(self.posterior).prior_curves(PRIOR_DRAWS)
+
+    @cached_property
+    def class_given_pattern(self) -> Floats:
+        """Pr(class | pattern): (classes, patterns)."""
+        return classifiers.posterior_class_probabilities(self.problem, self._usable)
+
+    def event_probabilities(self, first: int | None = None) -> pd.DataFrame:
+        """Pr(class | event), by a pandas table's own index, or by a file's row counted from 0."""
+        import pandas as pd
+
+        if first is not None and not (isinstance(first, numbers.Integral) and first >= 0):
+            raise InputError(f"The number of events is {quoted(first)}. Give a whole number.")
+        probabilities = self.class_given_pattern.T[self.sample.pattern_of_event[:first]]
+        rows = pd.Index(self.sample.rows[:first], name="row")
+        rows = rows if self.row_labels is None else self.row_labels[rows]
+        return pd.DataFrame(probabilities, rows, [f"p_{name}" for name in self.run.classes])
+
+    def threshold(self, working_point: float) -> float:
+        """The bin edge, on the file's scale, at which the b efficiency is nearest to this one.
+
+        That is the guide's efficiency, or without a guide the fitted one.
+        """
+        if not (isinstance(working_point, numbers.Real) and 0 < working_point < 1):
+            raise InputError(
+                f"The working point is {quoted(working_point)}. Give an efficiency between 0 and 1."
+            )
+        guide = self.sample.guide
+        passing = guide.passing if guide else share_passing(self._usable.curves.mean(axis=0))
+        return float(self.sample.axis.raw_edges[nearest_edge(passing[-1], working_point)])
+
+    @cached_property
+    def working_points(self) -> tuple[WorkingPoint, ...]:
+        return self.problem.quoted_points(self._usable.curve_chains)
+
+    def efficiencies(self, threshold: float | str | None = None) -> list[efficiencies.Efficiency]:
+        """Of each flavor: at every working point, at a named one, or at a score on a bin edge."""
+        points = self.working_points if threshold is None else [self._point_at(threshold)]
+        return [
+            efficiency
+            for point in points
+            for efficiency in efficiencies.efficiencies(
+                self.problem, self._usable, self.sample, point
+            )
+        ]
+
+    def _point_at(self, threshold: float | str) -> WorkingPoint:
+        scores = self.sample.axis.raw_edges
+        known = {
+            edge: WorkingPoint(f"{scores[edge]:g}", edge) for edge in range(1, len(scores) - 1)
+        }
+        known |= {point.edge: point for point in self.working_points}
+        for point in (*self.working_points, *known.values()):
+            if isinstance(threshold, numbers.Real):
+                if np.isclose(scores[point.edge], float(threshold), rtol=1e-9, atol=1e-12):
+                    return point
+            elif point.name == str(threshold):
+                return point
+        raise InputError(
+            f"{quoted(threshold)} is not a working point or a bin edge of this fit, and inside a "
+            "bin the efficiency is not known. Fit again with it (threshold=...)."
+        )
+
+    @property
+    def quotes_efficiencies(self) -> bool:
+        """Whether they were asked for, by a guide or by working points."""
+        return self.converged and bool(self.run.guide_file or self.problem.working_points)
+
+    @property
+    def doubts(self) -> list[str]:
+        """Reasons not to quote the fractions as they stand."""
+        return [notice.text for notice in self.verdict.notices if notice.kind != "note"]
+
+    @property
+    def notes(self) -> list[str]:
+        sample = self.sample
+        notes = [notice.text for notice in self.verdict.notices if notice.kind == "note"]
+        if isinstance(self.run.source, EventFile):
+            if sample.dropped:
+                notes.append(
+                    f"{sample.dropped:,} of {sample.cut_flow[0][1]:,} events have too few jets "
+                    "and are dropped."
+                )
+            if jets := sample.folded["no_score"]:
+                notes.append(f"{jets:,} jets have no valid score, and count in the lowest bin.")
+            jets = sample.folded["underflow"] + sample.folded["overflow"]
+            if jets > NOTABLY_FOLDED * sample.patterns.pooled().sum():
+                notes.append(f"{jets:,} jets lie outside the range, and count in the outer bins.")
+            if self.run.prior.kind.uses_guides and self.run.has_generic_guides:
+                notes.append(
+                    "The guides are the paper's generic shapes, in which b jets score highest. "
+                    "Your own simulation as a guide gives a tighter answer."
+                )
+        if sample.merged_flavors:
+            notes.append(
+                f"No class names {sample.merged_flavors}, so l stands for "
+                f"{sample.flavor_label('l')}."
+            )
+        notes += [
+            f'The shift "{variation.label}" is missing. {variation.failure or "Its fit failed."}'
+            for variation in self.variations
+            if variation.fractions is None
+        ]
+        return [*notes, *sample.notes]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.doubts, *self.notes]

@@ -1,0 +1,1 @@
+"""The second method, whole: tagging quark and gluon jets without labels."""

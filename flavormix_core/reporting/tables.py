@@ -1,0 +1,168 @@
+"""A result's numbers as rows, for the terminal, the pages, the report and the bundle.
+
+No cell holds users' text, but for the names of thresholds, which are plain words.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+from flavormix_core.analysis.efficiencies import Efficiency
+from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.forecast import Forecast
+from flavormix_core.analysis.verdict import UNCONSTRAINED
+from flavormix_core.pipeline.result import FitResult
+
+Rows = list[dict[str, Any]]
+WITHOUT_PRIOR = (
+    "is the error that the events alone would give, with the curves wholly free. The further the "
+    "quoted error lies below it, the more it rests on the prior and the guides."
+)
+BOUND = (
+    "≥ marks a bound: too few jets pass for the fit to measure that efficiency, so its error is "
+    "the least that these events allow, and its intervals are Gaussian."
+)
+
+
+def span(estimate: Estimate, interval: tuple[float, float]) -> str:
+    return " to ".join(f"{end:.{estimate.decimals}f}" for end in interval)
+
+
+def fraction_rows(result: FitResult) -> Rows:
+    """For reading."""
+    truth, alone = result.sample.truth, result.verdict.errors_without_prior
+    assert alone is not None
+    limits = any(estimate.near_zero for estimate in result.fractions.values())
+    rows = []
+    for index, (name, estimate) in enumerate(result.fractions.items()):
+        answers = [fractions[name] for _, fractions in result.islands] or [estimate]
+        row = {"Class": name, "Fraction": " or ".join(map(str, answers))}
+        if truth:
+            row["Truth"] = f"{truth.fractions[index]:.{max(estimate.decimals, 3)}f}"
+        row["68% credible"] = span(estimate, estimate.interval68)
+        row["95% credible"] = span(estimate, estimate.interval95)
+        if limits:
+            row["95% upper limit"] = (
+                f"{estimate.upper_limit95:.{estimate.decimals}f}" * estimate.near_zero
+            )
+        row["Events"] = " or ".join(
+            str(each.times(result.sample.patterns.events)) for each in answers
+        )
+        row["Without prior"] = (
+            f"± {alone[index]:#.2g}" if math.isfinite(alone[index]) else "unconstrained"
+        )
+        rows.append(row)
+    return rows
+
+
+def _with_bound(estimate: Estimate, efficiency: Efficiency) -> str:
+    return str(estimate).replace("± ", "± ≥") if efficiency.bound else str(estimate)
+
+
+def efficiency_rows(result: FitResult) -> Rows:
+    rows = []
+    for each in result.efficiencies():
+        row = {
+            "Working point": each.working_point,
+            "Score from": f"{each.score:.6g}" if result.sample.in_logit else f"{each.score:.4g}",
+            "Flavor": result.sample.flavor_label(each.flavor),
+            "Efficiency": _with_bound(each.measured, each) if each.measured else "did not converge",
+        }
+        if each.of_guide is not None:
+            row["Guide"] = f"{each.of_guide:#.3g}"
+            if each.guide_jets is not None:
+                row["Its jets"] = f"{each.guide_jets:,}"
+            row["Scale factor"] = (
+                _with_bound(each.scale_factor, each) if each.scale_factor else "none"
+            )
+        rows.append(row)
+    return rows
+
+
+def efficiency_notes(result: FitResult) -> list[str]:
+    guide = result.sample.guide
+    notes = [BOUND] * any(each.bound for each in result.efficiencies())
+    if guide is None:
+        return [*notes, "Scale factors need your own simulation as a guide."]
+    counted = (
+        "includes the statistical error of the guide's jets that pass"
+        if guide.jets is not None
+        else "takes the guide as exact, since its jets are not counted"
+    )
+    return [
+        *notes,
+        f"A scale factor is the fitted efficiency over the guide's. Its error {counted}.",
+    ]
+
+
+def variation_rows(result: FitResult) -> Rows:
+    """Each shift is in the fraction itself, then in the main fit's standard deviations."""
+
+    def shift(name: str, other: dict[str, Estimate] | None) -> str:
+        if other is None:
+            return "fit failed"
+        main = result.fractions[name]
+        change = other[name].mean - main.mean
+        return f"{change:+z.{main.decimals}f} ({change / main.sd:+z.1f} sd)"
+
+    return [
+        {
+            "Variation": variation.label,
+            **{name: shift(name, variation.fractions) for name in result.run.classes},
+        }
+        for variation in result.variations
+    ]
+
+
+def cut_flow_rows(cut_flow: Iterable[tuple[str, int]]) -> Rows:
+    return [{"Events": step, "Left": f"{events:,}"} for step, events in cut_flow]
+
+
+def forecast_rows(names: Iterable[str], forecast: Forecast) -> Rows:
+    def error(sd: float) -> str:
+        return f"± {sd:#.2g}" if sd < UNCONSTRAINED else "unconstrained"
+
+    return [
+        {"Class": name, "Error, curves free": error(free), "Error, curves known": error(known)}
+        for name, free, known in zip(
+            names, forecast.curves_free, forecast.curves_known, strict=True
+        )
+    ]
+
+
+def headline(result: FitResult, reused: bool = False) -> str:
+    """Of a converged fit."""
+    diagnostics, failed = result.posterior.diagnostics, result.verdict.failed_checks
+    outcome = "and the model checks pass"
+    if failed:
+        outcome = f"but {len(failed)} model check{'s' * (len(failed) > 1)} failed"
+    elif not result.verdict.good:
+        outcome = "but do not quote it as it stands"
+    return (
+        f"The fit converged, {outcome}. "
+        f"{result.sample.patterns.events:,} events, {result.run.prior.name} prior, "
+        f"{diagnostics.ess_bulk_min:,.0f} effective draws in {result.posterior.seconds:.1f} s"
+        f"{', from the cache' if result.cached or reused else ''}."
+    )
+
+
+def as_text(rows: Rows) -> str:
+    lines = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def text_tables(result: FitResult) -> list[str]:
+    """Of a converged fit."""
+    parts = [as_text(rows) for rows in (fraction_rows(result), variation_rows(result)) if rows]
+    if result.quotes_efficiencies:
+        parts.append("\n".join([as_text(efficiency_rows(result)), *efficiency_notes(result)]))
+    if result.sample.dropped:
+        parts.append(as_text(cut_flow_rows(result.sample.cut_flow)))
+    return [*parts, headline(result)]
+
+
+def describe(result: FitResult) -> str:
+    if not result.converged:
+        return result.doubts[0]
+    return "\n\n".join([*text_tables(result), *result.warnings])

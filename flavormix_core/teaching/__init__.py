@@ -1,0 +1,1 @@
+"""The runs behind the presets, lessons and comparisons."""

@@ -1,1 +1,0 @@
-"""Run descriptions, the cache, the job queue, toys and export."""
