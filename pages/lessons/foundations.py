@@ -127,13 +127,13 @@ def label_switching() -> None:
     ask(
         "Which curve is b, if the prior treats the flavors alike?",
         "Swap the two curves, and swap cccc with bbbb: nothing changes. The posterior has two "
-        "mirror peaks, and a chain stays in the one that it finds. R-hat compares the variance "
+        "mirror modes, and a chain stays in the one that it finds. R-hat compares the variance "
         "$B$ between chains with the variance $W$ within them.",
         r"\hat R \approx \sqrt{1 + B / W}",
     )
     left, right = st.columns(2)
     with left:
-        mirrored = view().number("mirrored", "Chains in the mirror peak", 2, (0, 4), 1, slider=True)
+        mirrored = view().number("mirrored", "Chains in the mirror mode", 2, (0, 4), 1, slider=True)
     with right:
         ordered = view().toggle("ordered", "Call the higher-scoring curve b")
     run = lessons.SWITCHING_RUN
@@ -144,7 +144,7 @@ def label_switching() -> None:
     rhat = rhat_and_ess(chains)[0][-1]
     reading = (
         "Real chains under the unimodal prior. The chosen ones are mirrored here, which is just "
-        "what a start in the other peak gives."
+        "what a start in the other mode gives."
     )
     st.markdown(
         f"R-hat = **{rhat:.3f}**, and the mean of bbbb is **{chains[..., -1].mean():.3f}**. The "
@@ -152,7 +152,7 @@ def label_switching() -> None:
     )
     chart(checks.traces_figure(chains[..., -1], "bbbb fraction"), reading, name="traces")
     conclude(
-        "R-hat catches chains that disagree, but not four chains that all sit in the mirror peak. "
+        "R-hat catches chains that disagree, but not four chains that all sit in the mirror mode. "
         "So flavormix does not rely on it: the order of the flavors' mean scores is part of the "
         "model.",
         run,
