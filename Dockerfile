@@ -6,14 +6,7 @@ ENV FLAVORMIX_MODELS=/opt/flavormix/models
 COPY . /source
 RUN python3 -m venv /opt/flavormix/venv \
  && /opt/flavormix/venv/bin/pip install --no-cache-dir --constraint /source/constraints.txt /source
-# Of the toolchain, the compiled models need only its shared libraries.
-RUN /opt/flavormix/venv/bin/flavormix setup --presets \
- && cd "$FLAVORMIX_MODELS" \
- && mkdir libraries \
- && cp --dereference $(ldd mixture-* poisson-* | grep -o "$FLAVORMIX_MODELS/toolchain/[^ ]*" | sort -u) libraries \
- && rm -r toolchain build.lock \
- && mkdir toolchain \
- && mv libraries toolchain/lib
+RUN /opt/flavormix/venv/bin/flavormix setup --presets
 
 FROM ${BASE}
 COPY --from=build /opt/flavormix /opt/flavormix

@@ -3,9 +3,11 @@
 import subprocess
 import sys
 
+import awkward as ak
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
+import uproot
 
 import flavormix_core as fm
 from benchmarks.dashboard import features, pages
@@ -145,6 +147,42 @@ def reading():
     )
 
 
+def write_ntuples(folder, files, events):
+    """Like NanoAOD: two to eight jets, of which the sample keeps the four leading ones."""
+    folder.mkdir()
+    for index in range(files):
+        rng = np.random.default_rng(index)
+        counts = rng.integers(2, 9, events)
+        scores = fm.simulate(events, seed=index).filter(like="score").to_numpy(np.float32)
+        pt = -np.sort(-rng.exponential(60, (events, 8)).astype(np.float32) - 15)
+        present = np.arange(8) < counts[:, None]
+        jets = {"pt": pt[present], "btag": np.tile(scores, 2)[present]}
+        with uproot.recreate(folder / f"{index}.root") as file:
+            met = rng.exponential(50, events).astype(np.float32)
+            file.mktree("Events", {"Jet": ak.unflatten(ak.zip(jets), counts), "MET_pt": met})
+
+
+def many_files():
+    write_ntuples(folder := scratch("ntuples"), 100, 100_000)
+    files, branches = sorted(folder.iterdir()), ["Jet_pt", "Jet_btag", "MET_pt"]
+    unit = median_time(
+        lambda: all(uproot.open(f)["Events"].arrays(branches).ndim for f in files), 3
+    )
+    options = {"scores": "Jet_btag", "classes": "cccc,ccbb,bbbb", "min-pt": 20, "cut": "MET_pt > 5"}
+    run = file_run(folder, **{name.replace("-", "_"): value for name, value in options.items()})
+    report(
+        "reading, cutting and binning 100 files of 10 million events",
+        median_time(lambda: prepare(run), 3),
+        unit,
+        "uproot",
+        "1.5",
+    )
+    words = [word for name, value in options.items() for word in (f"--{name}", value)]
+    for count in (20, 100):
+        peak = peak_megabytes(FLAVORMIX, "fit", *files[:count], *words, "--no-cache")
+        print(f"| memory of their fit, {count // 10} million events | {peak} MB | | 1 GB |")
+
+
 def studies(count=200):
     unit = default_fit()
     fm.quark_gluon()
@@ -167,7 +205,9 @@ def studies(count=200):
     )
 
 
-SECTIONS = {each.__name__: each for each in (sizes, commands, reading, pages, studies, features)}
+SECTIONS = {
+    each.__name__: each for each in (sizes, commands, reading, many_files, pages, studies, features)
+}
 
 if __name__ == "__main__":
     with with_empty_cache():

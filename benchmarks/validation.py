@@ -82,6 +82,36 @@ def families(count=200):
             print("|", " | ".join(cells), "|", np.isnan(errors).sum(), "|", flush=True)
 
 
+def weighted_toy(by_class, seed):
+    """Log-normal weights, 5% of them negative. With `by_class`, bbbb has few and heavy events."""
+    fractions, factors = np.array(TRUTHS[1]), np.array([1, 1, 4 if by_class else 1])
+    drawn = fractions / factors / (fractions / factors).sum()
+    events, rng = fm.simulate(1500, drawn.tolist(), seed=seed), np.random.default_rng([seed, 5])
+    factor = factors[(events.filter(like="flavor") == "b").sum(axis=1) // 2]
+    weights = factor * rng.lognormal(0, 0.5, 1500) * rng.choice([1, -1], 1500, p=[0.95, 0.05])
+    result = fm.fit(events.assign(w=weights), weight="w", range=(-7, 12), use_cache=False)
+    if not result.converged:
+        return np.nan, np.nan, False, False
+    found = result.fractions["bbbb"]
+    held = (low <= fractions[-1] <= high for low, high in (found.interval68, found.interval95))
+    return found.mean - fractions[-1], result.sample.weights.effective_events, *held
+
+
+def weights(count=200):
+    print("| weights | effective events | bias | RMS | 68% | 95% | failed |")
+    seeds = range(1000 * SEED, 1000 * SEED + count)
+    with ProcessPoolExecutor(usable_cores()) as pool:
+        for name, by_class in (("alike in all classes", False), ("four times for bbbb", True)):
+            toys = pool.map(weighted_toy, [by_class] * count, seeds)
+            errors, events, held68, held95 = np.array(list(toys)).T
+            print(
+                f"| {name} | {np.nanmean(events):.0f} | {np.nanmean(errors):+.3f} "
+                f"| {np.sqrt(np.nanmean(errors**2)):.3f} | {held68.mean():.3f} "
+                f"| {held95.mean():.3f} | {np.isnan(errors).sum()} |",
+                flush=True,
+            )
+
+
 def checks():
     header()
     for correlation, count in ((0, 100), (0.15, 40), (0.3, 40)):
@@ -184,7 +214,7 @@ def paper():
 SECTIONS = {
     each.__name__: each
     for each in (
-        *(coverage, families, large, varied, priors, scale_factors),
+        *(coverage, families, large, varied, priors, scale_factors, weights),
         *(checks, missing, calibration, poisson, paper),
     )
 }

@@ -18,3 +18,9 @@ def __getattr__(name: str) -> Any:
         if name in api.__all__:
             return getattr(api, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    from flavormix_core.api import functions
+
+    return [*functions.__all__, "__version__"]

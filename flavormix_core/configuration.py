@@ -18,6 +18,8 @@ class Configuration(Settings):
     # An absent visitor's uploads wait this long for a lost connection to come back. Streamlit
     # forgets a session after 120 s, without closing it.
     away_seconds: float = Field(default=90, gt=0, le=110)
+    conda_mirror: str = "conda-forge"  # a channel's name or URL
+    keep_toolchain: bool = False  # for whoever edits the Stan programs
     upload_mb: int = Field(default=500, ge=1)
 
 

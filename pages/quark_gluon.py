@@ -45,13 +45,15 @@ def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
         "The Pythia jets have pT from 500 to 550 GeV and |y| < 1.7.",
     )
     if kind == "Your table":
-        path = uploaded(
+        paths = uploaded(
             "counts",
             "A table with n_sd",
             TABLE_TYPES,
             "One jet in each row; is_quark is optional, and only scores the tagger.",
         )
-        return CountFile(path=str(path), tree=chosen_tree("counts", path)) if path else None
+        return (
+            CountFile(path=str(paths[0]), tree=chosen_tree("counts", paths[0])) if paths else None
+        )
     if kind == "Exact Poisson counts":
         fields = {
             "jets": ("Number of jets", 1000),
@@ -93,14 +95,14 @@ def choose_run() -> QuarkGluonRun | None:
     )
     guide: CountFile | str | None = "other half" if chosen == GUIDES[1] else None
     if chosen == GUIDES[2] and (
-        path := uploaded(
+        paths := uploaded(
             "count guide",
             "A table with n_sd and is_quark",
             TABLE_TYPES,
             "Simulated jets like yours.",
         )
     ):
-        guide = CountFile(path=str(path), tree=chosen_tree("count guide", path))
+        guide = CountFile(path=str(paths[0]), tree=chosen_tree("count guide", paths[0]))
     with st.expander("More"):
         share = view().setting(
             QuarkGluonRun(),
@@ -209,9 +211,8 @@ def show() -> None:
     result = compute("quark-gluon", task(run_quark_gluon, run, not private))
     with st.container():
         if private:
-            name_files(
-                getattr(run.source, "path", "the simulated jets"), getattr(run.guide, "path", None)
-            )
+            guide = [run.guide.path] if isinstance(run.guide, CountFile) else []
+            name_files([getattr(run.source, "path", "the simulated jets")], guide)
         if result.rows():
             table(result.rows())
         truth = (

@@ -1,11 +1,11 @@
 """Your data: what is in my sample, and can I defend the number?"""
 
 from dataclasses import replace
-from pathlib import Path
 
 import streamlit as st
 
 from flavormix_core.exchange.bundle import bundle_bytes
+from flavormix_core.exchange.calibration import calibration_bytes
 from flavormix_core.exchange.inspection import (
     Survey,
     example_files,
@@ -16,6 +16,7 @@ from flavormix_core.exchange.inspection import (
 from flavormix_core.jobs.job import Task
 from flavormix_core.options import BY_NAME
 from flavormix_core.pipeline.result import FitResult, Variation
+from flavormix_core.pipeline.toys import run_like, toy_runs, toy_tasks
 from flavormix_core.pipeline.variations import vary
 from flavormix_core.reporting import tables
 from flavormix_core.reporting.repeat_command import fit_command
@@ -24,10 +25,11 @@ from pages.parts import results
 from pages.parts.file_setup import file_setup
 from pages.parts.forecast import forecast_table
 from pages.parts.frame import download, heading, table, tabs
+from pages.parts.study import run_study, toy_count
 from pages.parts.uploads import TABLE_TYPES, name_files, uploaded
-from pages.parts.waiting import compute, fitted, follow, task
+from pages.parts.waiting import compute, fitted, follow, retry, task
 
-OWN_VIEWS = ("Efficiencies", "Shifts", "Export")
+OWN_VIEWS = ("Efficiencies", "Shifts", "Toys", "Export")
 
 
 def before_the_fit(found: Survey, opened: bool) -> None:
@@ -56,21 +58,36 @@ def with_shifts(result: FitResult, private: bool, offer: bool) -> FitResult:
     if st.session_state.get("shifts of") != result.run:
         if offer:
             st.button(
-                "Refit under other priors, classes and binnings",
+                "Refit under other priors, classes, binnings and guides",
                 type="primary",
                 on_click=lambda: st.session_state.update({"shifts of": result.run}),
             )
         return result
-    problems = compute("varied", task(problems_of_shifts, result.run))
+    varied = compute("varied", task(problems_of_shifts, result.run))
     tasks = [
-        Task(f"{result.run!r} {name}", vary, (name, problem, not private), slow=True)
-        for name, problem in problems.items()
+        Task(f"{result.run!r} {each.label}", vary, (each, not private), slow=True)
+        for each in varied
     ]
-    jobs = zip(problems, follow("shifts", tasks), strict=True)
-    return replace(
-        result,
-        variations=tuple(job.value or Variation(name, None, str(job.error)) for name, job in jobs),
+    jobs = zip(varied, follow("shifts", tasks), strict=True)
+    variations = (job.value or Variation(each.label, None, str(job.error)) for each, job in jobs)
+    return replace(result, variations=tuple(variations))
+
+
+def toys(result: FitResult, owner: str) -> None:
+    """`owner` is the upload's path, so that its toys go with it."""
+    st.markdown(
+        "Toys with this run's size, classes and guides, and with its fitted fractions and curves "
+        "as their truth. They show whether its intervals cover, if the model and the class list "
+        "are right."
     )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        count = toy_count()
+        if st.button("Run toys like this fit", type="primary"):
+            st.session_state["toys of"] = result.run
+            retry("ensemble")
+    if st.session_state.get("toys of") == result.run:
+        run = run_like(result)
+        run_study(run, toy_tasks(toy_runs(run, count), False, owner))
 
 
 def export(result: FitResult) -> None:
@@ -85,24 +102,34 @@ def export(result: FitResult) -> None:
         "Settings, versions, tables, draws and a report that needs no network. Upload it here, or "
         "give it to `flavormix_core.load`, to open it again."
     )
+    if result.scale_factor_covariance.size:
+        download(
+            "Download the scale factors for correctionlib",
+            "calibration.json.gz",
+            lambda: calibration_bytes(result),
+        )
     if command := fit_command(result.run):
         st.markdown("**To repeat this run**")
         st.code(command, "bash", wrap_lines=True)
 
 
-def views(result: FitResult, view: str) -> None:
+def views(result: FitResult, view: str, owner: str) -> None:
     if view == "Overview":
         results.overview(result)
     elif view == "Efficiencies":
         efficiencies(result)
     elif view == "Shifts" and result.variations:
         table(tables.variation_rows(result))
+        if rows := tables.scale_factor_variation_rows(result):
+            table(rows)
         st.caption(
-            "How far each fraction moves. A shift beyond one standard deviation deserves a "
+            "How far each number moves. A shift beyond one standard deviation deserves a "
             "systematic error."
         )
     elif view == "Shifts":
         st.caption("No shifts have been computed for this run.")
+    elif view == "Toys":
+        toys(result, owner)
     elif view == "Export":
         export(result)
     else:
@@ -112,43 +139,41 @@ def views(result: FitResult, view: str) -> None:
 def show() -> None:
     heading("Your data", "What is in your sample, and can you defend the number?")
     with st.sidebar:
-        path = uploaded(
+        paths = uploaded(
             "sample",
             "Events, or a saved run",
             [*TABLE_TYPES, "zip"],
-            "One event in each row. It is visible to you alone, and deleted within two minutes "
+            "One file or several. They are visible to you alone, and deleted within two minutes "
             "after you leave.",
+            several=True,
         )
-        saved = path is not None and path.suffix.lower() == ".zip"
-        guide = (
-            None
+        saved = len(paths) == 1 and paths[0].suffix.lower() == ".zip"
+        option = BY_NAME["guide"]
+        guides = (
+            []
             if saved
-            else uploaded(
-                "guide",
-                BY_NAME["guide"].label,
-                TABLE_TYPES,
-                BY_NAME["guide"].help,
-            )
+            else uploaded("guide", option.label, [*TABLE_TYPES, "zip"], option.help, True)
         )
-    private = bool(path or guide)
+    private = bool(paths or guides or st.session_state.get("upload:other"))
+    owner = str([*paths, *guides])
     with st.container():
-        if path is None:
-            path, example_guide = example_files(services().uploads)
-            guide = guide or example_guide
+        if not paths:
+            example, example_guide = example_files(services().uploads)
+            paths, guides = [example], guides or [example_guide]
             st.info(
                 "This is a simulated example, with a slightly wrong simulation as its guide. "
                 "Upload your own events in the sidebar."
             )
         if saved:
-            result = compute("your data", task(open_bundle, str(path)))
+            result = compute("your data", task(open_bundle, str(paths[0])))
         else:
-            run = file_setup(Path(path), guide)
+            run = file_setup(paths, guides)
             before_the_fit(found := compute("survey", task(survey, run)), opened=private)
             result = fitted("your data", found.prepared, private)
-    name_files(str(path), str(guide) if guide else None)
+    name_files(paths, guides)
     results.answer(result)
     view = tabs("data", "Overview", *results.VIEWS, *OWN_VIEWS)
     with st.container():
-        if not saved and view in ("Shifts", "Export"):
+        if not saved and view in ("Shifts", "Toys", "Export"):
             result = with_shifts(result, private, offer=view == "Shifts")
-    views(result, view)
+    views(result, view, owner)

@@ -6,9 +6,10 @@ import numpy as np
 
 from flavormix_core.analysis.estimates import Estimate, merged_bins
 from flavormix_core.arrays import Floats
+from flavormix_core.data.axis import Axis
 from flavormix_core.data.curves import normalised
-from flavormix_core.data.events import Sample, WorkingPoint
-from flavormix_core.model.convergence import diagnose, normal_scores
+from flavormix_core.data.events import GuideTally, WorkingPoint
+from flavormix_core.model.convergence import diagnose
 from flavormix_core.model.likelihood import Draws
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
@@ -49,16 +50,21 @@ def _least_errors(problem: Problem, posterior: Posterior, edge: int) -> Floats:
 
 
 def efficiencies(
-    problem: Problem, posterior: Posterior, sample: Sample, point: WorkingPoint
-) -> list[Efficiency]:
-    """In a tail that holds hardly a jet, a narrow posterior is the prior's alone, and may lie far
-    from the truth. So no error is smaller than the events themselves could give.
+    problem: Problem,
+    posterior: Posterior,
+    axis: Axis,
+    guide: GuideTally | None,
+    point: WorkingPoint,
+) -> tuple[list[Efficiency], list[Floats]]:
+    """One row for each flavor, and the draws of those scale factors that exist.
+
+    In a tail that holds hardly a jet, a narrow posterior is the prior's alone, and may lie far from
+    the truth. So no error is smaller than the events themselves could give.
     """
-    edge, guide = point.edge, sample.guide
+    edge, factors = point.edge, []
     chains = posterior.curve_chains[..., edge:].sum(axis=-1)
     found = []
     for index, least_error in enumerate(_least_errors(problem, posterior, edge)):
-        rng = np.random.default_rng([problem.seed, 10, edge, index])
         draws = chains[..., index].ravel()
         if bound := bool(draws.std(ddof=1) < least_error):
             measured = Estimate.of_fitted_fraction(draws.mean(), least_error)
@@ -70,15 +76,15 @@ def efficiencies(
             of_guide, error = float(guide.passing[index, edge]), guide.errors[index, edge]
             jets = None if guide.jets is None else round(guide.jets[index, edge])
             if converged and of_guide > 0 and error <= LARGEST_GUIDE_ERROR * of_guide:
-                if bound:
-                    draws = (draws.mean() + least_error * _normal(rng, len(draws))).clip(0, 1)
-                simulated = of_guide * np.exp(error / of_guide * _normal(rng, len(draws)))
-                factor = Estimate.of_draws(draws / simulated)
+                own, of_simulation = _counting_noise(problem, index, edge, len(draws))
+                draws = (draws.mean() + least_error * own).clip(0, 1) if bound else draws
+                factors.append(draws / (of_guide * np.exp(error / of_guide * of_simulation)))
+                factor = Estimate.of_draws(factors[-1])
         found.append(
             Efficiency(
                 point.name,
-                float(sample.axis.raw_edges[edge]),
-                float(sample.edges[edge]),
+                float(axis.raw_edges[edge]),
+                float(axis.edges[edge]),
                 problem.classes.flavors[index],
                 measured if converged else None,
                 bound,
@@ -87,9 +93,12 @@ def efficiencies(
                 factor,
             )
         )
-    return found
+    return found, factors
 
 
-def _normal(rng: np.random.Generator, count: int) -> Floats:
-    """Shuffled quantiles, which add less noise than draws."""
-    return rng.permutation(normal_scores(count))
+def _counting_noise(problem: Problem, flavor: int, edge: int, count: int) -> Floats:
+    """Two rows of standard normals. Between edges they are correlated as nested counts are."""
+    curve, rng = problem.guides[flavor], np.random.default_rng([problem.seed, 10, flavor])
+    by_bin = rng.standard_normal((2, count, len(curve))) * np.sqrt(curve)
+    noise = by_bin[..., edge:].sum(axis=-1) - curve[edge:].sum() * by_bin.sum(axis=-1)
+    return (noise - noise.mean(axis=1, keepdims=True)) / noise.std(axis=1, keepdims=True)

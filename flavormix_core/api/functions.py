@@ -1,31 +1,38 @@
 """The names that `flavormix_core` hands out."""
 
 import contextlib
-import tempfile
+import inspect
+import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from flavormix_core.analysis.ensemble import Ensemble
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import Forecast
+from flavormix_core.api.hand_over import fit_and_hand_over
 from flavormix_core.api.result import Result
 from flavormix_core.data.binning import Binning, Threshold
 from flavormix_core.data.classes import PAPER_CLASSES
 from flavormix_core.data.curves import Curve
-from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.files.formats import table_in_memory
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, FlavormixError, InputError, quoted, reworded
 from flavormix_core.model.priors.catalogue import Prior
+from flavormix_core.options import OPTIONS
 from flavormix_core.pipeline.before_fit import forecast_before_fit
 from flavormix_core.pipeline.execute import fit_prepared
 from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.fitted_guide import FittedGuide
 from flavormix_core.pipeline.inputs import prepare, read_inputs
+from flavormix_core.pipeline.result import FitResult
 from flavormix_core.pipeline.run import Run
-from flavormix_core.pipeline.variations import varied_problems, vary
+from flavormix_core.pipeline.variations import check_unchanged, varied_problems, vary
 from flavormix_core.quarks_and_gluons.multiplicities import CountFile, PoissonJets, ShippedJets
+from flavormix_core.settings import Settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,24 +80,14 @@ def simulate(
     return run.simulation.table(run.class_list)
 
 
-Table: TypeAlias = "str | Path | pd.DataFrame"
-
-
-@contextlib.contextmanager
-def _as_file(table: "Table | None", name: str) -> Iterator[str | None]:
-    """A pandas table takes the same path as a file, so both get the same checks."""
-    if table is None or isinstance(table, str | Path):
-        yield None if table is None else str(table)
-        return
-    with tempfile.TemporaryDirectory(prefix="flavormix-") as folder:
-        path = Path(folder, f"{name}.parquet")
-        try:
-            table.to_parquet(path, index=False)
-        except (ValueError, TypeError, AttributeError) as error:
-            raise InputError(
-                "Give a path, or a pandas table with distinct names and one type in each column."
-            ) from error
-        yield str(path)
+def _in_memory(table: Any, name: str) -> Any:
+    """None for paths."""
+    paths = table if isinstance(table, list | tuple) else [table]
+    if table is None or all(isinstance(each, str | Path) for each in paths):
+        return None
+    if isinstance(table, FitResult):
+        return FittedGuide.of(name, table.sample.axis, table.problem.classes, table.posterior)
+    return table_in_memory(table, name)
 
 
 @contextlib.contextmanager
@@ -118,31 +115,62 @@ def execute(run: Run, effort: Effort | None = None, use_cache: bool = True) -> R
 
 @_in_pythons_words()
 def fit(
-    events: Table,
+    events: Any,
     *,
-    guide: "Table | None" = None,
+    guide: Any = None,
     variations: bool = False,
+    calibration: str | Path | None = None,
     use_cache: bool = True,
     **options: Any,
 ) -> Result:
-    """Fit a file or a pandas table. The options are those of `flavormix fit`."""
-    with _as_file(events, "events") as path, _as_file(guide, "guide") as guide_path:
-        inputs = read_inputs(file_run(path or "", guide=guide_path, **options))
-    result = replace(Result.of(fit_prepared(inputs.prepared(), Effort(), use_cache)), inputs=inputs)
-    if variations and result.converged:
-        result = with_variations(result, use_cache)
-    if isinstance(events, str | Path):
-        return replace(result, inputs=None) if isinstance(guide, str | Path | None) else result
-    return replace(result, row_labels=events.index)
+    """Fit the class fractions and the score curves of a sample.
+
+    events: A file, folder, glob or FILE:TREE, or a list of them; a dataframe, an uproot tree, an
+        Awkward or NumPy array, or a dict of columns.
+    guide: The same, with labels; histograms; or an earlier Result or its bundle.
+    prior: A name, or a Prior. modes: For the point prior, each flavor's peak bin.
+    seed: The same seed gives the same draws. use_cache: Whether to read and store results.
+    variations: Also refit under other priors, classes and binnings.
+    calibration: A .json.gz file to take the scale factors, for correctionlib.
+    """
+    held, held_guide = _in_memory(events, "events"), _in_memory(guide, "guide")
+    if isinstance(held, FittedGuide):
+        raise InputError("A result can guide a fit, but holds no events. Give those first.")
+    run = file_run("events" if held else events, guide="guide" if held_guide else guide, **options)
+    run = run.changed(
+        source=run.source.changed(held=held),
+        guide_file=run.guide_file and run.guide_file.changed(held=held_guide),
+    )
+    result = fit_and_hand_over(run, Effort(), use_cache, variations, calibration)
+    return replace(result, row_labels=events.index) if hasattr(events, "iloc") else result
+
+
+def _document_options() -> None:
+    """`help(fit)` and editors then show the real keywords."""
+    signature = inspect.signature(fit)
+    own, keyword = list(signature.parameters.values())[:-1], inspect.Parameter.KEYWORD_ONLY
+    options = [option for option in OPTIONS if option.name not in signature.parameters]
+    defaults = {"prior": "adaptive", "modes": None, "seed": 1} | dict.fromkeys(
+        o.name for o in options
+    )
+    added = [inspect.Parameter(name, keyword, default=value) for name, value in defaults.items()]
+    fit.__signature__ = signature.replace(parameters=[*own, *added])  # type: ignore[attr-defined]
+    lines = (textwrap.fill(f"{o.name}: {o.help}", 96, subsequent_indent="    ") for o in options)
+    fit.__doc__ = "\n".join([inspect.getdoc(fit) or "", *lines])
+
+
+_document_options()
 
 
 @_in_pythons_words()
 def with_variations(result: Result, use_cache: bool = True, effort: Effort | None = None) -> Result:
-    """With its shifts under other priors, classes and binnings. A file is read again."""
+    """With its shifts under other priors, classes, bins and guides. It reads the events again."""
     _require(result, Result, "The result")
-    problems = varied_problems(result.inputs or read_inputs(result.run), result.problem).items()
+    inputs = read_inputs(result.run)
+    check_unchanged((main := inputs.prepared()).problem, result.problem)
+    varied = varied_problems(inputs, main)
     return replace(
-        result, variations=tuple(vary(*each, use_cache, effort or Effort()) for each in problems)
+        result, variations=tuple(vary(each, use_cache, effort or Effort()) for each in varied)
     )
 
 
@@ -154,23 +182,28 @@ def forecast(run: Run) -> Forecast:
 
 
 def toys(
-    run: Run | None = None,
+    run: Run | Result | None = None,
     count: int = 200,
     *,
     scheduler: str | None = None,
+    like: Result | str | Path | None = None,
     use_cache: bool = True,
 ) -> Ensemble:
-    """Repeat a simulated run over seeds."""
-    from flavormix_core.pipeline.toys import run_toys
+    """Repeat a simulated run over seeds, or one that is `like` a result or its bundle."""
+    from flavormix_core.pipeline.toys import run_like, run_toys
 
+    if run and like:
+        raise InputError("Toys follow either a run or a result. Give one of the two.")
+    run = load(like) if isinstance(like, str | Path) else like or run
+    run = run_like(run) if isinstance(run, FitResult) else run
     _require(run or Run(), Run, "The run")
     return run_toys(run or Run(), count, scheduler, use_cache)
 
 
 @_in_pythons_words()
 def quark_gluon(
-    source: "Table | ShippedJets | PoissonJets | CountFile | None" = None,
-    guide: "Table | None" = None,
+    source: Any = None,
+    guide: Any = None,
     *,
     tree: str | None = None,
     guide_tree: str | None = None,
@@ -180,20 +213,22 @@ def quark_gluon(
     """Fit a table of `n_sd`, or the shipped jets. `guide` is a labelled table, or "other half"."""
     from flavormix_core.quarks_and_gluons.run import QuarkGluonRun, run_quark_gluon
 
-    made, table = (
-        (source, None)
-        if isinstance(source, ShippedJets | PoissonJets | CountFile)
-        else (ShippedJets(), source)
+    def counts(given: Any, name: str, tree: str | None) -> Any:
+        if (
+            given is None
+            or isinstance(given, Settings)
+            or (isinstance(given, str) and given == "other half")
+        ):
+            return given
+        held = _in_memory(given, name)
+        return CountFile(path=name if held else str(given), tree=tree, held=held)
+
+    run = QuarkGluonRun(
+        source=counts(source, "jets", tree) or ShippedJets(),
+        guide=counts(guide, "guide", guide_tree),
+        **settings,
     )
-    with _as_file(table, "jets") as path, _as_file(guide, "guide") as guide_path:
-        run = QuarkGluonRun(
-            source=made if path is None else CountFile(path=path, tree=tree),
-            guide=guide_path
-            if guide_path in (None, "other half")
-            else CountFile(path=guide_path, tree=guide_tree),
-            **settings,
-        )
-        return run_quark_gluon(run, True, effort or Effort())
+    return run_quark_gluon(run, True, effort or Effort())
 
 
 def load(path: str | Path) -> Result:

@@ -5,15 +5,14 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from flavormix_core.api import functions as api
+from flavormix_core.api.hand_over import fit_and_hand_over
 from flavormix_core.cli.progress import ProgressLine
 from flavormix_core.engine import programs
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.exchange.outputs import (
-    BUNDLE,
     SIMULATED,
     SIMULATED_DECIMALS,
     checked_output,
@@ -23,9 +22,8 @@ from flavormix_core.exchange.outputs import (
 from flavormix_core.options import BY_NAME
 from flavormix_core.paths import SOURCES
 from flavormix_core.pipeline.before_fit import forecast_before_fit
-from flavormix_core.pipeline.execute import fit_prepared
 from flavormix_core.pipeline.file_run import file_run
-from flavormix_core.pipeline.inputs import prepare, read_inputs
+from flavormix_core.pipeline.inputs import prepare
 from flavormix_core.reporting import tables
 
 # Beyond this share of failed fits, an ensemble's coverage describes the failures.
@@ -88,25 +86,17 @@ def fit(options: Namespace) -> int:
     given = {name: getattr(options, name) for name in BY_NAME}
     run = file_run(options.file, prior=_prior(options), seed=options.seed, **given)
     if options.forecast:
-        if options.out or options.variations:
+        if options.out or options.variations or options.calibration or run.other_guides:
             raise InputError(
-                "A forecast makes no fit to save or to vary. Drop --forecast, or drop --out and "
-                "--variations."
+                "A forecast makes no fit to save or to vary. Drop --forecast, or drop --out, "
+                "--calibration, --variations and --other-guides."
             )
         return _print_forecast(run, options.json)
-    if options.out:
-        checked_output(options.out, BUNDLE, options.file, options.guide)
     with ProgressLine() as progress:
-        effort = api.Effort(progress=progress)
-        progress("Preparing the events", 0.0)
-        inputs = read_inputs(run)
-        result = api.Result.of(fit_prepared(inputs.prepared(), effort, not options.no_cache))
-        if options.variations and result.converged:
-            result = api.with_variations(
-                replace(result, inputs=inputs), not options.no_cache, effort
-            )
-    if options.out:
-        result.save(options.out)
+        effort, use_cache = api.Effort(progress=progress), not options.no_cache
+        result = fit_and_hand_over(
+            run, effort, use_cache, options.variations, options.calibration, options.out
+        )
     return _print_result(result, options.json)
 
 
@@ -141,10 +131,19 @@ def _print_result(result: api.Result, as_json: bool) -> int:
     return 0 if result.converged else 1
 
 
-def toys(options: Namespace) -> int:
-    from flavormix_core.pipeline.toys import run_toys
+def _toy_run(options: Namespace) -> api.Run:
+    from flavormix_core.pipeline.toys import run_like
 
-    run = api.Run(
+    if options.like:
+        given = {
+            name for name, usual in options.toy_defaults.items() if getattr(options, name) != usual
+        }
+        if extra := given - {"like", "count", "seed", "scheduler", "json", "no_cache"}:
+            raise InputError(
+                f"--like takes its set-up from the run. Drop --{extra.pop().replace('_', '-')}."
+            )
+        return run_like(api.load(options.like)).changed(seed=options.seed)
+    return api.Run(
         source=api.Simulation(**_simulation(options)),
         classes=options.classes,
         binning=api.Binning(bins=options.bins),
@@ -152,6 +151,12 @@ def toys(options: Namespace) -> int:
         guide_error=options.guide_error,
         seed=options.seed,
     )
+
+
+def toys(options: Namespace) -> int:
+    from flavormix_core.pipeline.toys import run_toys
+
+    run = _toy_run(options)
     with ProgressLine() as progress:
         ensemble = run_toys(run, options.count, options.scheduler, not options.no_cache, progress)
     if options.json:

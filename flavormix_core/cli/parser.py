@@ -15,6 +15,8 @@ PARSING: dict[str, dict[str, Any]] = {
     "pair": {"type": float, "nargs": 2},
     "numbers": {"type": float, "nargs": "+"},
     "repeated": {"action": "append"},
+    "lines": {"action": "append"},
+    "files": {"action": "extend", "nargs": "+"},
 }
 
 
@@ -78,6 +80,7 @@ def _add_file_options(fit: argparse.ArgumentParser) -> None:
         adders[option.group](option.flag, help=option.help.replace("%", "%%"), **parsing)
     add = fit.add_argument_group("output").add_argument
     add("--out", metavar="RUN.zip", help="save tables, draws and a report")
+    add("--calibration", metavar="FILE.json.gz", help="save the scale factors for correctionlib")
     add("--variations", action="store_true", help="refit under other priors, classes and binnings")
     add("--forecast", action="store_true", help="only forecast the errors, without fitting")
 
@@ -113,8 +116,8 @@ def build_parser() -> argparse.ArgumentParser:
         "--out", required=True, metavar="EVENTS.csv", help="a .csv, .tsv or .parquet file"
     )
 
-    fit = command("fit", "fit the events of a CSV, TSV, Parquet or ROOT file")
-    fit.add_argument("file")
+    fit = command("fit", "fit the events of text, Parquet, ROOT or HDF5 files")
+    fit.add_argument("file", nargs="+", metavar="FILE", help="also folders, globs and FILE:TREE")
     _add_model(fit.add_argument)
     _add_file_options(fit)
 
@@ -123,6 +126,11 @@ def build_parser() -> argparse.ArgumentParser:
 
     toys = command("toys", "simulate and fit over many seeds, and report bias and coverage")
     toys.add_argument("--count", type=int, default=200, help="default 200")
+    toys.add_argument(
+        "--like",
+        metavar="RUN.zip",
+        help="with a saved run's size, classes, curves, guides and prior",
+    )
     _add_simulation(toys.add_argument)
     _add_model(toys.add_argument)
     toys.add_argument("--bins", type=int, help="default 24")
@@ -157,4 +165,5 @@ def build_parser() -> argparse.ArgumentParser:
         each.add_argument("--seed", type=int, default=1, help="default 1")
     for each in (fit, show, toys, jets):
         each.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(toy_defaults=vars(toys.parse_args([])))
     return parser

@@ -9,12 +9,10 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis, logit
-from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import SCORE_RANGE, bin_centres
-from flavormix_core.data.events import Jets, Sample, tally_truth
-from flavormix_core.data.patterns import count_patterns
+from flavormix_core.data.events import Jets
 from flavormix_core.errors import InputError, quoted
-from flavormix_core.limits import MAX_BINS, MAX_PATTERNS
+from flavormix_core.limits import MAX_BINS
 from flavormix_core.settings import Settings
 
 DEFAULT_BINS = 24
@@ -127,34 +125,6 @@ class Binning(Settings):
         )
         automatic = probabilities and has_interior and given_in_logit
         return self.transform == "logit" or (self.transform == "auto" and automatic)
-
-
-def bin_events(axis: Axis, jets: Jets, classes: Classes) -> Sample:
-    bins, folded = axis.assign(jets.scores)
-    patterns, index = count_patterns(bins, axis.n_bins)
-    if len(patterns) > MAX_PATTERNS:
-        raise InputError(
-            f"The events fall in {len(patterns):,} distinct patterns of bins; the limit is "
-            f"{MAX_PATTERNS:,}. Use fewer than {axis.n_bins} bins (--bins), or fewer jets."
-        )
-    if np.count_nonzero(patterns.pooled()) < 2:
-        raise InputError(
-            f"Every score falls in one bin of the range {axis.edges[0]:g} to "
-            f"{axis.edges[-1]:g}. Choose a range that fits the scores (--range)."
-        )
-    truth = (
-        None if jets.flavors is None else tally_truth(jets.flavors, bins, index, patterns, classes)
-    )
-    return Sample(
-        patterns,
-        axis,
-        jets.cut_flow,
-        jets.rows,
-        index,
-        truth,
-        folded,
-        jets.notes,
-    )
 
 
 def find_markers(scores: Floats) -> tuple[float, ...]:

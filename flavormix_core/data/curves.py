@@ -26,19 +26,21 @@ SMALLEST_PROBABILITY = 1e-14
 class Curve(Settings):
     """A density on the score range, then shifted, and widened about its mean."""
 
-    shape: Literal["gn1", "beta", "edited"] = "gn1"
+    shape: Literal["gn1", "beta", "edited", "binned"] = "gn1"
     alpha: float = Field(default=2.0, ge=0.5, le=100)
     beta: float = Field(default=2.0, ge=0.5, le=100)
     heights: tuple[Annotated[float, Field(ge=0, le=1e12)], ...] = Field(
         default=(), max_length=MAX_BINS
     )
-    """For `edited`: heights at evenly spaced scores, joined by straight lines."""
+    """For `edited`: heights at evenly spaced scores, joined by straight lines. For `binned`: one
+    for each of so many equal bins.
+    """
     shift: float = Field(default=0.0, ge=-5, le=5)
     widen: float = Field(default=1.0, ge=0.25, le=4)
 
     @model_validator(mode="after")
     def _check_heights(self) -> Self:
-        if self.shape == "edited" and (len(self.heights) < 2 or not any(self.heights)):
+        if self.shape in ("edited", "binned") and (len(self.heights) < 2 or not any(self.heights)):
             raise InputError("An edited curve needs two or more heights, at least one above zero.")
         return self
 
@@ -52,6 +54,11 @@ class Curve(Settings):
         position = (scores - SCORE_RANGE[0]) / (SCORE_RANGE[1] - SCORE_RANGE[0])
         if self.shape == "edited":
             return np.interp(position, np.linspace(0, 1, len(self.heights)), self.heights, 0, 0)
+        if self.shape == "binned":
+            padded = np.pad(self.heights, 1)
+            return padded[
+                (np.floor(position * len(self.heights)) + 1).clip(0, len(padded) - 1).astype(int)
+            ]
         if self.shape == "beta":
             inside = (position > 0) & (position < 1)
             x = np.where(inside, position, 0.5)

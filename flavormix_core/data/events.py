@@ -1,6 +1,9 @@
 """Events before and after binning, and the truth that travels beside them."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +24,24 @@ class Jets:
     cut_flow: tuple[tuple[str, int], ...]  # events left after each step
     weights: Floats | None = None
     names: tuple[str, ...] = ()  # of the score columns, one for each jet
-    notes: tuple[str, ...] = ()
+    files: tuple[tuple[str, int], ...] = ()  # in order, each with the events that it gave
+
+    @classmethod
+    def joined(cls, parts: Sequence["Jets"]) -> "Jets":
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
+            for name in ("scores", "flavors", "rows", "weights")
+            if getattr(first, name) is not None
+        }
+        left = np.sum([[events for _, events in part.cut_flow] for part in parts], axis=0)
+        files: Counter[str] = Counter()
+        for part in parts:
+            files.update(dict(part.files))
+        cut_flow = tuple(zip(dict(first.cut_flow), left.tolist(), strict=True))
+        return replace(first, **arrays, cut_flow=cut_flow, files=tuple(files.items()))
 
     @property
     def known_flavors(self) -> str | None:
@@ -73,8 +93,14 @@ class WorkingPoint:
 
 
 @dataclass(frozen=True)
+class Weights:
+    total: float
+    effective_events: float
+
+
+@dataclass(frozen=True)
 class Sample:
-    """Binned events."""
+    """Binned events. With weights, the patterns count effective events."""
 
     patterns: Patterns
     axis: Axis
@@ -87,6 +113,17 @@ class Sample:
     notes: tuple[str, ...] = ()
     guide: GuideTally | None = None  # None beside generic guides, which simulate no tagger
     merged_flavors: str = ""  # those that no class names, and that count as light
+    files: tuple[tuple[str, int], ...] = ()  # in the events' order, each with its number of them
+    weights: Weights | None = None
+
+    @property
+    def events(self) -> int:
+        return len(self.rows)
+
+    @property
+    def total(self) -> float:
+        """What the classes' yields add up to."""
+        return self.weights.total if self.weights else self.events
 
     @property
     def edges(self) -> Floats:
@@ -101,7 +138,7 @@ class Sample:
 
     @property
     def dropped(self) -> int:
-        return self.cut_flow[0][1] - self.patterns.events
+        return self.cut_flow[0][1] - self.events
 
     @property
     def score_name(self) -> str:
@@ -121,21 +158,3 @@ def class_indices(fitted: Ints, classes: Classes) -> Ints:
     class_of_code = np.full(classes.jets * digits[-1] + 1, len(classes))
     class_of_code[classes.content @ digits[:-1]] = np.arange(len(classes))
     return class_of_code[digits.take(fitted).sum(axis=0, dtype=np.int16)]
-
-
-def tally_truth(
-    flavors: Ints, bins: Ints, pattern_of_event: Ints, patterns: Patterns, classes: Classes
-) -> Truth:
-    fitted = fitted_flavors(flavors, classes.flavors)
-    n_flavors, class_of_event = len(classes.flavors), class_indices(fitted, classes)
-    class_counts = np.bincount(
-        class_of_event * len(patterns) + pattern_of_event,
-        minlength=(len(classes) + 1) * len(patterns),
-    ).reshape(-1, len(patterns))
-    cells = (fitted.astype(np.int16) * patterns.n_bins + bins).ravel()
-    histograms = np.bincount(cells, minlength=(n_flavors + 1) * patterns.n_bins)
-    return Truth(
-        class_counts.astype(float),
-        histograms.reshape(-1, patterns.n_bins)[:-1].astype(float),
-        class_counts[:-1].sum(axis=1) / patterns.events,
-    )

@@ -39,7 +39,7 @@ class Guide(ABC):
     def scores_at(self, efficiencies: Floats, axis: Axis, flavor: str) -> Floats:
         """Binned scores above which the flavor has these shares, as nearly as is known exactly."""
 
-    def classes(self) -> tuple[str, ...]:
+    def classes(self, jets: int) -> tuple[str, ...]:
         """Those of its events, if it has events."""
         return ()
 
@@ -117,16 +117,16 @@ class LabelledGuide(Guide):
         indices = class_indices(fitted_flavors(self.jets.flavors, classes.flavors), classes)
         return normalised(np.bincount(indices, self._weights, len(classes) + 1).clip(0))
 
-    def classes(self) -> tuple[str, ...]:
+    def classes(self, jets: int) -> tuple[str, ...]:
         if not self.whole_events:
             return ()
-        names = every_class(FLAVORS, len(self.jets.scores))
+        names = every_class(FLAVORS, jets)
         shares = self._class_shares(Classes(names))[:-1]
         rarest_first = np.argsort(shares)
         kept = np.sort(rarest_first[np.cumsum(shares[rarest_first]) > NEGLIGIBLE_CLASSES])
         found = [names[index] for index in kept]
         flavors = "".join(flavor for flavor in FLAVORS if flavor in "".join(found))
-        spelled = every_class(flavors, len(self.jets.scores))
+        spelled = every_class(flavors, jets)
         return tuple(name for name in spelled if sorted(name) in map(sorted, found))
 
     def flavors(self) -> str:

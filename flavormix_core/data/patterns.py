@@ -15,7 +15,7 @@ LARGEST_LOOKUP_TABLE = 2**24
 @dataclass(frozen=True)
 class Patterns:
     bins: Ints  # (jets, patterns), each column ascending
-    counts: Ints
+    counts: Ints | Floats
     n_bins: int
 
     def __len__(self) -> int:
@@ -26,7 +26,7 @@ class Patterns:
 
     @property
     def events(self) -> int:
-        return int(self.counts.sum())
+        return round(self.counts.sum())
 
     def pooled(self) -> Floats:
         """Jets in each bin."""
@@ -35,7 +35,7 @@ class Patterns:
     def merged(self, group_of_bin: Ints) -> "Patterns":
         """The same events in coarser bins."""
         coarse, index = count_patterns(group_of_bin[self.bins], int(group_of_bin.max()) + 1)
-        return Patterns(coarse.bins, np.bincount(index, self.counts).astype(int), coarse.n_bins)
+        return Patterns(coarse.bins, np.bincount(index, self.counts), coarse.n_bins)
 
 
 def pattern_codes(bins: Ints, n_bins: int) -> Ints:

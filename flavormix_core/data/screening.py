@@ -64,13 +64,16 @@ def _repeats(scores: Floats) -> int:
 
 def check_duplicates(title: str, scores: Floats) -> None:
     """Coarse scores repeat by chance, as often as events do that are made of strangers' jets."""
-    if len(scores) == 1 or (repeats := _repeats(scores)) < max(
-        MOST_DUPLICATES * scores.shape[1], 5
-    ):
+    tolerated = max(MOST_DUPLICATES * scores.shape[1], 5)
+    if len(scores) == 1 or _repeats(scores) < tolerated:
         return
-    rng = np.random.default_rng(0)
-    by_chance = _repeats(np.array([rng.permutation(jet) for jet in scores]))
-    if repeats > 10 * by_chance + 4:
+    # Jets without tracks share one score, and come together in an event.
+    values, counts = np.unique(scores, return_counts=True)
+    spikes = values[counts > max(0.02 * scores.size, 10)]
+    telling, rng = scores[:, ~np.isin(scores, spikes).all(axis=0)], np.random.default_rng(0)
+    repeats = _repeats(telling)
+    by_chance = _repeats(np.array([rng.permutation(jet) for jet in telling]))
+    if repeats >= tolerated and repeats > 10 * by_chance + 4:
         raise InputError(
             f"In {title}, {repeats:,} of {scores.shape[1]:,} events are duplicates of others, and "
             "would make the errors too small. Keep one of each."

@@ -29,7 +29,7 @@ LEAST_HOLD = 0.25
 
 def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
     """A prior with a pilot comes with what that has settled."""
-    programs.build(["mixture"], effort.progress)
+    programs.build(effort.progress)
     # Idle BLAS threads would spin on the sampler's cores, and their number changes the rounding.
     with threadpool_limits(1):
         return _fit(problem, effort)

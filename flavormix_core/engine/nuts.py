@@ -16,6 +16,7 @@ import cmdstanpy
 import numpy as np
 
 from flavormix_core.arrays import Bools, Floats
+from flavormix_core.engine import programs
 from flavormix_core.errors import FitError
 from flavormix_core.model.priors.base import Tuning
 
@@ -121,9 +122,12 @@ def run_chains(
     except TimeoutError:
         raise
     except (RuntimeError, ValueError, OSError) as error:
+        programs.doubt_programs()
+        cause = programs.last_words(getattr(error, "strerror", None) or str(error))
+        if re.search(r"signal|code '?-\d", str(error)):
+            cause = "it was killed, perhaps for lack of memory or temporary disk space"
         raise FitError(
-            "The sampler stopped before it finished: it may have been killed, or run out of memory "
-            "or temporary disk space. Run the fit again."
+            f"The sampler stopped before it finished: {cause}. Run the fit again."
         ) from error
     _, _, step_size, _, gradients, divergent, _ = draws[..., :SAMPLER_COLUMNS].transpose(2, 0, 1)
     points = draws[..., SAMPLER_COLUMNS:]

@@ -1,5 +1,6 @@
 """Compiles the Stan programs once, into the cache."""
 
+import contextlib
 import functools
 import hashlib
 import logging
@@ -10,7 +11,6 @@ import subprocess
 import tempfile
 import textwrap
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +26,9 @@ MAKE_FLAGS = (
     "STANCFLAGS=--O1",
     "CXXFLAGS_NO_RANGE_CHECKS=-DSTAN_NO_RANGE_CHECKS",
     "PRECOMPILED_HEADERS=false",
+    # A variable that CmdStan leaves empty. With it a program finds its libraries wherever it is
+    # moved.
+    "LDFLAGS_BOOST=-Wl,-rpath,'$$ORIGIN/lib'",
 )
 TYPICAL_BUILD_SECONDS = 60
 
@@ -50,13 +53,30 @@ def executable(program: Program) -> Path:
     return models_folder() / f"{program}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
 
 
-def are_built(programs: Sequence[Program] = PROGRAMS) -> bool:
-    return all(executable(program).exists() for program in programs)
+_seen_to_start: set[Path] = set()
 
 
-def build(programs: Sequence[Program] = PROGRAMS, progress: Progress = no_progress) -> None:
-    """Compile those that are missing. The lock is the system's, so it dies with its holder."""
-    if are_built(programs):
+def _starts(path: Path) -> bool:
+    """A program may exist, and yet have lost its libraries."""
+    if path not in _seen_to_start:
+        with contextlib.suppress(OSError):
+            if subprocess.run([path, "help"], capture_output=True, check=False).returncode == 0:
+                _seen_to_start.add(path)
+    return path in _seen_to_start and path.exists()
+
+
+def doubt_programs() -> None:
+    """After a failure, look again whether they start."""
+    _seen_to_start.clear()
+
+
+def are_built() -> bool:
+    return all(_starts(executable(program)) for program in PROGRAMS)
+
+
+def build(progress: Progress = no_progress) -> None:
+    """Compile those that cannot start. The lock is the system's, so it dies with its holder."""
+    if are_built():
         return
     from filelock import FileLock
 
@@ -67,7 +87,7 @@ def build(programs: Sequence[Program] = PROGRAMS, progress: Progress = no_progre
         with FileLock(folder / "build.lock"):
             for interrupted in folder.glob("building-*"):
                 shutil.rmtree(interrupted, ignore_errors=True)
-            if missing := [program for program in programs if not executable(program).exists()]:
+            if missing := [program for program in PROGRAMS if not _starts(executable(program))]:
                 _compile(missing, progress)
     except OSError as error:
         raise FitError(
@@ -78,7 +98,7 @@ def build(programs: Sequence[Program] = PROGRAMS, progress: Progress = no_progre
 
 def _compile(programs: list[Program], progress: Progress) -> None:
     from flavormix_core.engine.processes import kill_descendants, usable_cores
-    from flavormix_core.engine.toolchain import find_or_fetch
+    from flavormix_core.engine.toolchain import find_or_fetch, keep_only_libraries
 
     if re.search(r"\s", str(models_folder())):
         raise FitError(
@@ -103,13 +123,26 @@ def _compile(programs: list[Program], progress: Progress) -> None:
                 make.kill()
                 make.wait()
         if make.returncode:
-            logging.getLogger(__name__).error(log.read_text(errors="replace")[-3000:])
+            words = log.read_text(errors="replace")
+            logging.getLogger(__name__).error(words[-3000:])
             raise FitError(
-                "The Stan models did not compile; the compiler's words are on standard error. "
-                "Check for 2 GB of free disk and memory, then run `flavormix setup` again."
+                f"The Stan models did not compile: {last_words(words)}. The rest is on standard "
+                "error. Check for 2 GB of free disk and memory, then run `flavormix setup` again."
             )
         for program in programs:
             (scratch / program).replace(executable(program))
+    keep_only_libraries(list(map(executable, PROGRAMS)))
+
+
+def last_words(output: str) -> str:
+    """The line of a program's output that is likeliest to give the cause, without its folders."""
+    lines = [line.strip() for line in output.splitlines() if line.strip()] or ["no message"]
+    telling = (
+        line
+        for line in lines
+        if re.search(r"error:|Exception|error while|No space|signal|failed", line)
+    )
+    return re.sub(r"/[^\s:'\"]*/", "", next(telling, lines[-1]))[:300].rstrip(".")
 
 
 def _has_ended(process: subprocess.Popen[bytes]) -> bool:

@@ -9,27 +9,27 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import IO, Any
 
+import pandas as pd
+
 from flavormix_core import __version__
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.data.events import GuideTally
 from flavormix_core.data.files.columns import NONE
 from flavormix_core.data.working_points import usual_points
 from flavormix_core.engine import programs
-from flavormix_core.errors import InputError
 from flavormix_core.exchange import run_codec
+from flavormix_core.exchange.calibration import calibration_bytes
 from flavormix_core.exchange.consistency import check_consistent
 from flavormix_core.exchange.outputs import table_bytes
 from flavormix_core.model.problem import Problem
-from flavormix_core.paths import users_path
 from flavormix_core.pipeline.result import FitResult, Variation
 from flavormix_core.reporting.frames import frames
 from flavormix_core.reporting.repeat_command import fit_command, without_folders
 from flavormix_core.reporting.report import report_html
 from flavormix_core.reporting.summary import summary
 from flavormix_core.storage import packing
+from flavormix_core.storage.archive import BUNDLE_FORMAT, opened_bundle
 
-BUNDLE_FORMAT = 2
-LARGEST_PART = 2**30
 MOST_CSV_EVENTS = 1_000_000
 # The adaptive prior of format 1 had none of these terms. Its floor was not stored; this is the one
 # that its plots showed.
@@ -68,6 +68,8 @@ def bundle_bytes(result: FitResult) -> bytes:
             for name, table in frames(result).items()
         }
         parts[f"tables/events{event_suffix(result)}"] = event_table(result)
+        if result.scale_factor_covariance.size:
+            parts["calibration.json"] = calibration_bytes(result, compressed=False)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, part in parts.items():
@@ -76,61 +78,41 @@ def bundle_bytes(result: FitResult) -> bytes:
 
 
 def event_suffix(result: FitResult) -> str:
-    return ".parquet" if result.sample.patterns.events > MOST_CSV_EVENTS else ".csv"
+    return ".parquet" if result.sample.events > MOST_CSV_EVENTS else ".csv"
 
 
 def event_table(result: FitResult) -> bytes:
     """The file of per-event class probabilities."""
-    table = result.event_probabilities().round(6).reset_index(drop=True)
+    table = result.event_probabilities().round(6)
+    files = table.index.get_level_values("file") if len(result.sample.files) > 1 else None
+    table = table.reset_index(drop=True)
     table.insert(0, "row", result.sample.rows)
-    return table_bytes(table, event_suffix(result))
+    if isinstance(files, pd.CategoricalIndex):
+        # The same file, and no formula to a spreadsheet.
+        table.insert(0, "file", files.map(lambda name: name if name[:1].isalnum() else f"./{name}"))
+    return table_bytes(table, event_suffix(result), quote_text=True)
 
 
 def load_bundle(file: str | Path | IO[bytes]) -> FitResult:
-    try:
-        with zipfile.ZipFile(users_path(file) if isinstance(file, str | Path) else file) as archive:
-            manifest = json.loads(_part(archive, "manifest.json"))
-            if manifest["format"] > BUNDLE_FORMAT:
-                raise InputError(
-                    "This bundle was written by a newer flavormix. Upgrade to open it."
-                )
-            return _restored(manifest, _part(archive, "events.npz"), _part(archive, "draws.npz"))
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(
-            f"The bundle cannot be opened: {error.strerror}. Check the path."
-        ) from error
-    except InputError:
-        raise
-    except Exception as error:  # zipfile, json and NumPy each have their own
-        raise InputError(
-            "This is not a flavormix bundle, or it is damaged. Use the zip as it was saved."
-        ) from error
-
-
-def _part(archive: zipfile.ZipFile, name: str) -> bytes:
-    content = archive.read(name) if archive.getinfo(name).file_size <= LARGEST_PART else None
-    # An .npz is a zip of its own, and may swell again.
-    if content is not None and name.endswith(".npz"):
-        with zipfile.ZipFile(io.BytesIO(content)) as inner:
-            content = (
-                content if sum(i.file_size for i in inner.infolist()) <= LARGEST_PART else None
-            )
-    if content is None:
-        raise InputError(
-            "This bundle unpacks to more than 1 GB, the limit. Save the run again with fewer bins."
-        )
-    return content
+    with opened_bundle(file) as parts:
+        return _restored(*parts)
 
 
 def _restored(manifest: dict[str, Any], events: bytes, draws: bytes) -> FitResult:
-    def estimates(each: dict[str, Any] | None) -> dict[str, Estimate] | None:
-        return each and {name: Estimate.of_json(numbers) for name, numbers in each.items()}
+    def estimates(each: dict[str, Any]) -> dict[str, Estimate]:
+        return {str(name): Estimate.of_json(numbers) for name, numbers in each.items()}
 
     run, stored = run_codec.decode(manifest["run"]), manifest["summary"]
     sample, guides, points = packing.unpack_sample(events)
     posterior = packing.unpack_posterior(draws)
     variations = tuple(
-        Variation(str(v["label"]), estimates(v["fractions"])) for v in stored.get("variations", ())
+        Variation(
+            str(v["label"]),
+            v["fractions"] and estimates(v["fractions"]),
+            None,
+            {str(point): estimates(each) for point, each in v.get("scale_factors", {}).items()},
+        )
+        for v in stored.get("variations", ())
     )
     problem = Problem(run.class_list, sample.patterns, guides, run.prior, run.seed, points)
     result = FitResult(run, sample, problem, posterior, bool(stored["cached"]), variations)

@@ -19,7 +19,7 @@ def _are_indices(array: Ints, shape: tuple[int, ...], end: float) -> bool:
     return is_whole and bool(array.min() >= 0 and array.max() < end)
 
 
-def _are_amounts(array: Floats | None, shape: tuple[int, ...]) -> bool:
+def _are_amounts(array: Floats | Ints | None, shape: tuple[int, ...]) -> bool:
     return array is None or (array.shape == shape and bool(((array >= 0) & (array < 1e18)).all()))
 
 
@@ -35,13 +35,27 @@ def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
     rising = np.isfinite(sample.edges).all() and (np.diff(sample.edges) > 0).all()
     yield "edges", sample.edges.ndim == 1 and n_bins > 1 and bool(rising)
     yield "patterns", _are_indices(patterns.bins, (classes.jets, len(patterns)), n_bins)
-    yield "counts", _are_indices(patterns.counts, (len(patterns),), np.inf)
-    yield "events", _are_indices(sample.pattern_of_event, (patterns.events,), len(patterns))
+    yield "counts", _are_amounts(patterns.counts, (len(patterns),))
+    yield "events", _are_indices(sample.pattern_of_event, (sample.events,), len(patterns))
     counted = np.bincount(sample.pattern_of_event, minlength=len(patterns))
-    yield "counts", np.array_equal(counted, patterns.counts)
+    if sample.weights:
+        yield (
+            "weights",
+            0 < sample.weights.total < np.inf
+            and np.isclose(patterns.counts.sum(), sample.weights.effective_events),
+        )
+    else:
+        yield "counts", np.array_equal(counted, patterns.counts)
+    of_files = [events for _, events in sample.files] or [sample.events]
+    yield (
+        "files",
+        min(of_files) >= 0
+        and sum(of_files) == sample.events
+        and len(dict(sample.files)) == len(sample.files),
+    )
     left = [events for _, events in sample.cut_flow]
-    yield "cut flow", left == sorted(left, reverse=True) and left[-1] == patterns.events
-    yield "rows", _are_indices(sample.rows, (patterns.events,), np.inf)
+    yield "cut flow", left == sorted(left, reverse=True) and left[-1] == sample.events
+    yield "rows", _are_indices(sample.rows, (sample.events,), np.inf)
     yield "folded jets", min(sample.folded.values()) >= 0
     yield "flavors", set(sample.merged_flavors) <= set(FLAVORS)
     yield "guides", _are_shares(problem.guides, curves) and bool((problem.guides > 0).all())
@@ -55,7 +69,10 @@ def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
     if truth:
         shapes = (len(classes) + 1, len(patterns)), curves, (len(classes),), curves
         yield "truth", all(map(_are_amounts, vars(truth).values(), shapes))
-        yield "truth", np.array_equal(truth.class_counts.sum(axis=0), patterns.counts)
+        yield (
+            "truth",
+            bool(sample.weights) or np.array_equal(truth.class_counts.sum(axis=0), patterns.counts),
+        )
     yield "working points", all(0 < point.edge < n_bins for point in problem.working_points)
 
     chains, found = posterior.fraction_chains.shape[:2], posterior.diagnostics
@@ -77,6 +94,12 @@ def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
     labels = [
         *dict(sample.cut_flow),
         *(variation.label for variation in result.variations),
+        *(
+            name
+            for v in result.variations
+            for point, by_flavor in v.scale_factors.items()
+            for name in (point, *by_flavor)
+        ),
         *(point.name for point in problem.working_points),
     ]
     yield "labels", all(map(OUR_WORDS.fullmatch, labels))

@@ -10,20 +10,21 @@ import pandas as pd
 from flavormix_core.analysis.forecast import Forecast
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import Curve
-from flavormix_core.data.files.columns import EventFile, propose_flavors, propose_scores, resolve
+from flavormix_core.data.files.columns import propose_flavors, propose_scores
 from flavormix_core.data.files.formats import open_table, trees_of
+from flavormix_core.data.files.reading import Reader
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Column
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
 from flavormix_core.exchange.bundle import load_bundle
 from flavormix_core.exchange.outputs import table_bytes, write_whole
-from flavormix_core.model.problem import Problem
 from flavormix_core.pipeline.before_fit import forecast_before_fit
 from flavormix_core.pipeline.execute import with_display_analyses
 from flavormix_core.pipeline.inputs import Prepared, read_inputs
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.pipeline.run import Run
-from flavormix_core.pipeline.variations import varied_problems
+from flavormix_core.pipeline.variations import Varied, varied_problems
 
 PREVIEWED_ROWS = 5
 
@@ -41,7 +42,10 @@ def trees_in(path: str, effort: Effort) -> list[str]:
 
 
 def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
-    table = open_table(Path(path), tree)
+    if path.lower().endswith(".zip"):  # a saved run, as a guide
+        return Contents([], None, {}, False)
+    if (table := open_table(Path(path), tree)).events == 0:
+        raise table.no_events()
     scores = propose_scores(table)
     flavors = propose_flavors(table, scores)
     per_jet = len(scores) == 1 and table.first_lengths(scores[0]) is not None
@@ -51,8 +55,8 @@ def inspect_file(path: str, tree: str | None, effort: Effort) -> Contents:
 
 def _preview(source: EventFile) -> pd.DataFrame:
     """The first rows of the columns in use, as text."""
-    table = source.open()
-    columns = resolve(source, table)
+    reader = Reader(source)
+    table, columns = reader.table, reader.columns
     chunk = next(
         table.chunks([*columns.scores, *columns.pt, *columns.eta], columns.flavors, PREVIEWED_ROWS)
     )
@@ -61,7 +65,7 @@ def _preview(source: EventFile) -> pd.DataFrame:
         rows = (
             column.values[:PREVIEWED_ROWS, None]
             if column.lengths is None
-            else np.split(column.values, np.cumsum(column.lengths))[:-1]
+            else np.split(column.values, np.cumsum(column.lengths[:PREVIEWED_ROWS]))[:-1]
         )
         return [
             ", ".join(value if isinstance(value, str) else f"{value:.4g}" for value in row)
@@ -81,7 +85,7 @@ class Survey:
 
 def survey(run: Run, effort: Effort) -> Survey:
     effort.progress("Reading the events", 0.0)
-    _, sample, problem = prepared = read_inputs(run).prepared()
+    _, sample, problem = prepared = read_inputs(run, effort.progress).prepared()
     folded, edges = sample.folded, sample.edges
     folding = (
         f"{len(edges) - 1} bins of the {sample.score_name}, from {edges[0]:.3g} to "
@@ -92,9 +96,9 @@ def survey(run: Run, effort: Effort) -> Survey:
     return Survey(prepared, forecast_before_fit(sample, problem), folding, _preview(run.source))
 
 
-def problems_of_shifts(run: Run, effort: Effort) -> dict[str, Problem]:
-    effort.progress("Reading the events", 0.0)
-    return varied_problems(read_inputs(run))
+def problems_of_shifts(run: Run, effort: Effort) -> list[Varied]:
+    inputs = read_inputs(run, effort.progress)
+    return varied_problems(inputs, inputs.prepared())
 
 
 def open_bundle(path: str, effort: Effort) -> FitResult:

@@ -75,7 +75,7 @@ def checked_output(name: str | Path, kind: Output, *inputs: str | None) -> Path:
         raise InputError(
             f"{quoted(path.name)} is an input of this run. Name another file for the output."
         )
-    if path.suffix.lower() not in kind.suffixes:
+    if not path.name.lower().endswith(kind.suffixes):
         raise InputError(
             f"{quoted(path.name)} would hold {kind.description}, which its name would hide. End "
             f"it in {' or '.join(kind.suffixes)}."
@@ -114,8 +114,8 @@ def write_whole(path: Path, content: bytes) -> None:
         ) from error
 
 
-def table_bytes(table: "pd.DataFrame", suffix: str) -> bytes:
-    """For numbers and our own letters. Arrow writes text ten times as fast as pandas."""
+def table_bytes(table: "pd.DataFrame", suffix: str, quote_text: bool = False) -> bytes:
+    """Arrow writes text ten times as fast as pandas."""
     import pyarrow as pa
     import pyarrow.csv
 
@@ -123,7 +123,7 @@ def table_bytes(table: "pd.DataFrame", suffix: str) -> bytes:
         return table.to_parquet(index=False)
     delimiter = "\t" if suffix.lower() == ".tsv" else ","
     options = pyarrow.csv.WriteOptions(
-        delimiter=delimiter, quoting_style="none", quoting_header="none"
+        delimiter=delimiter, quoting_style="needed" if quote_text else "none", quoting_header="none"
     )
     buffer = io.BytesIO()
     pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), buffer, options)

@@ -8,7 +8,7 @@ from typing import Any
 
 from flavormix_core.data.binning import Binning, Threshold
 from flavormix_core.data.curves import Curve
-from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.model.priors.catalogue import Prior
 from flavormix_core.options import OPTIONS

@@ -49,7 +49,7 @@ def diagnose(
 
 
 @functools.lru_cache(maxsize=4)
-def normal_scores(count: int) -> Floats:
+def _normal_scores(count: int) -> Floats:
     shares = (np.arange(1, count + 1) - 3 / 8) / (count + 1 / 4)
     return np.array(list(map(NormalDist().inv_cdf, shares.tolist())))
 
@@ -57,7 +57,7 @@ def normal_scores(count: int) -> Floats:
 def _rank_normalised(halves: Floats) -> Floats:
     pooled = halves.reshape(len(halves), -1)
     scores = np.empty(pooled.shape)
-    np.put_along_axis(scores, pooled.argsort(axis=1), normal_scores(pooled.shape[1]), axis=1)
+    np.put_along_axis(scores, pooled.argsort(axis=1), _normal_scores(pooled.shape[1]), axis=1)
     return scores.reshape(halves.shape)
 
 

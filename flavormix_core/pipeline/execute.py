@@ -48,7 +48,7 @@ def _solve_after_pilot(problem: Problem, effort: Effort, use_cache: bool) -> tup
 def execute(run: Run, effort: Effort | None = None, use_cache: bool = True) -> FitResult:
     effort = effort or Effort()
     effort.progress("Preparing the events", 0.0)
-    return fit_prepared(read_inputs(run).prepared(), effort, use_cache)
+    return fit_prepared(read_inputs(run, effort.progress).prepared(), effort, use_cache)
 
 
 def fit_prepared(prepared: Prepared, effort: Effort, use_cache: bool) -> FitResult:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from flavormix_core.data.binning import Binning
-from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.model.priors.catalogue import Prior
 from flavormix_core.options import BY_NAME, OPTIONS, Option
@@ -25,11 +25,15 @@ def _as_stored(option: Option, given: Any) -> Any:
     if option.kind == "columns" and isinstance(given, str):
         # A line of CSV, so a name with a comma is quoted.
         return [name.strip() for name in next(csv.reader([given.replace("\n", " ")]), [])]
-    if option.kind == "repeated" and isinstance(given, Mapping):
+    if option.kind in ("repeated", "lines") and isinstance(given, Mapping):
         return [f"{name}={value}" for name, value in given.items()]
-    if option.kind == "repeated" and not isinstance(as_list(given), list):
+    if option.kind in ("repeated", "lines", "files") and not isinstance(as_list(given), list):
         return [given]
-    return as_list(given) if option.kind in ("columns", "repeated", "pair", "numbers") else given
+    return (
+        as_list(given)
+        if option.kind in ("columns", "repeated", "lines", "files", "pair", "numbers")
+        else given
+    )
 
 
 def file_run(

@@ -1,5 +1,6 @@
-"""From a run's description to its events and guide, read once, and on to the problem to fit."""
+"""From a run's description to its events and guide, and on to the problem to fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,26 +8,33 @@ import numpy as np
 
 from flavormix_core.data import screening
 from flavormix_core.data.axis import Axis
-from flavormix_core.data.binning import Binning, bin_events
+from flavormix_core.data.binning import Binning
 from flavormix_core.data.classes import FLAVORS, PAPER_CLASSES, every_class
-from flavormix_core.data.events import GuideTally, Jets, Sample
-from flavormix_core.data.files.columns import EventFile, is_plain_score
-from flavormix_core.data.files.guide_files import read_guide
-from flavormix_core.data.files.selection import read_jets
+from flavormix_core.data.events import GuideTally, Jets, Sample, WorkingPoint
+from flavormix_core.data.files.columns import is_plain_score
+from flavormix_core.data.files.guide_files import read_guide_files
+from flavormix_core.data.files.reading import Reader
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.guides import Guide, LabelledGuide
 from flavormix_core.data.simulation import Simulation
+from flavormix_core.data.stream import JetStream
+from flavormix_core.data.tallying import Tallied, tally_events
 from flavormix_core.data.working_points import usual_points, with_working_points
 from flavormix_core.errors import InputError
+from flavormix_core.model.likelihood import Likelihood
 from flavormix_core.model.problem import Problem
+from flavormix_core.pipeline.fitted_guide import FittedGuide
 from flavormix_core.pipeline.run import ALL_CLASSES, Run
+from flavormix_core.pipeline.weights import as_effective
+from flavormix_core.progress import Progress, no_progress
 
-GUIDES_CLASSES = (
-    "The classes are those of the guide's events; one that it lacks is taken as absent."
-)
+GUIDES_CLASSES = "The classes are the guide's; one that it lacks is taken as absent."
 OWN_GUIDE = (
     "The guide holds the fitted events themselves, so this is a closure test, and its errors and "
     "scale factors are no measurement."
 )
+SURVEY_STEP = 100
+MOST_FOLDED = 0.005  # of the jets, outside a range that the first events have set
 
 
 class Prepared(NamedTuple):
@@ -38,67 +46,116 @@ class Prepared(NamedTuple):
 @dataclass(frozen=True)
 class Inputs:
     run: Run  # with its classes spelled out
-    jets: Jets
+    jets: JetStream
     guide: Guide | None
+    notes: tuple[str, ...]
 
     def prepared(self, binning: Binning | None = None) -> Prepared:
         """Everything up to the fit: bins, guides and working points."""
         run, guide = self.run.changed(binning=binning or self.run.binning), self.guide
-        classes, source = run.class_list, run.source
-        axis = (
-            run.simulation_axis
-            if isinstance(source, Simulation)
-            else run.binning.axis_for(self.jets)
-        )
-        axis, points = with_working_points(axis, run.binning, guide, classes.flavors[-1])
-        run.prior.check_fits(len(classes.flavors), axis.n_bins)
-        sample = self._with_truth(bin_events(axis, self.jets, classes), axis)
+        classes, (tallied, points) = run.class_list, self._tallied(run)
+        sample, axis = tallied.sample, tallied.sample.axis
         if guide:
-            guides = guide.curves(axis, classes.flavors, sample.patterns.pooled())
+            # Weights have a scale of their own, and the guide is judged by numbers of jets.
+            pooled = sample.patterns.pooled().clip(0) + 1e-300
+            guides = guide.curves(
+                axis, classes.flavors, pooled * classes.jets * sample.events / pooled.sum()
+            )
             tally: GuideTally | None = guide.tally(axis, classes)
         else:
             guides = run.drawn_guides(axis)
             tally = None if run.has_generic_guides else GuideTally.of_curves(guides)
         if tally and not points:
             points = usual_points(tally.passing[-1])
-        sample = replace(sample, guide=tally, merged_flavors=self._merged_flavors())
-        problem = Problem(classes, sample.patterns, guides, run.prior, run.seed, points)
-        return Prepared(run, sample, problem)
+        if tallied.squares is not None:
+            sample = as_effective(sample, tallied.squares, Likelihood(classes), guides)
+        present = tallied.flavors or (guide.flavors() if guide else FLAVORS)
+        merged = "".join(f for f in FLAVORS if f in present and f not in classes.flavors)
+        sample = replace(
+            self._with_truth(sample),
+            guide=tally,
+            merged_flavors=merged * ("l" in classes.flavors),
+            notes=self.notes,
+        )
+        return Prepared(
+            run, sample, Problem(classes, sample.patterns, guides, run.prior, run.seed, points)
+        )
 
-    def _with_truth(self, sample: Sample, axis: Axis) -> Sample:
+    def _tallied(self, run: Run) -> tuple[Tallied, tuple[WorkingPoint, ...]]:
+        """The first events choose the bins. If the later ones differ, all are binned again."""
+        classes, surveyed = run.class_list, []
+
+        def surveying() -> Iterator[Jets]:
+            for part in self.jets.parts():
+                surveyed.append(part.scores[:, ::SURVEY_STEP].copy())
+                yield part
+
+        def on(axis: Axis) -> tuple[Tallied, tuple[WorkingPoint, ...]]:
+            axis, points = with_working_points(axis, run.binning, self.guide, classes.flavors[-1])
+            run.prior.check_fits(len(classes.flavors), axis.n_bins)
+            return tally_events(axis, surveying(), classes), points
+
+        if isinstance(run.source, Simulation):
+            return on(run.simulation_axis)
+        tallied, _ = found = on(first := run.binning.axis_for(self.jets.head))
+        if self.jets.is_whole:
+            return found
+        overall = run.binning.axis_for(replace(self.jets.head, scores=np.hstack(surveyed)))
+        outside = tallied.sample.folded["underflow"] + tallied.sample.folded["overflow"]
+        is_narrow = outside > MOST_FOLDED * classes.jets * tallied.sample.events and not (
+            run.binning.range or run.binning.edges
+        )
+        is_alike = set(overall.markers) <= set(first.markers) and (
+            overall.in_logit,
+            overall.n_bins,
+        ) == (first.in_logit, first.n_bins)
+        return found if is_alike and not is_narrow else on(overall)
+
+    def _with_truth(self, sample: Sample) -> Sample:
         source, truth = self.run.source, sample.truth
         if truth and isinstance(source, Simulation):
-            curves = source.true_curves(self.run.class_list, axis.edges)
+            curves = source.true_curves(self.run.class_list, sample.edges)
             truth = replace(truth, fractions=self.run.true_fractions, curves=curves)
         elif truth:
             screening.check_direction("the sample", truth.histograms[0], truth.histograms[-1])
         return replace(sample, truth=truth)
 
-    def _merged_flavors(self) -> str:
-        named = self.run.class_list.flavors
-        present = self.jets.known_flavors or (self.guide.flavors() if self.guide else FLAVORS)
-        return "".join(f for f in FLAVORS if f in present and f not in named and "l" in named)
+
+def read_guide(file: EventFile, run: Run, jets: int, progress: Progress = no_progress) -> Guide:
+    if isinstance(file.held, Guide):
+        return file.held
+    if isinstance(file.path, str) and file.path.lower().endswith(".zip"):
+        return FittedGuide.of_bundle(file.path)
+    return read_guide_files(
+        file, run.source if isinstance(run.source, EventFile) else None, jets, progress
+    )
 
 
-def read_inputs(run: Run) -> Inputs:
-    source = run.source
+def read_inputs(run: Run, progress: Progress = no_progress) -> Inputs:
+    source, guide, notes = run.source, None, []
     if isinstance(source, Simulation):
-        jets = source.generate(run.class_list)
+        generated = source.generate(run.class_list)
+        stream = JetStream(lambda: iter([generated]))
     else:
-        jets = read_jets(source, run.class_list.jets if run.names_its_classes else run.jets)
-    guide, notes = None, list(jets.notes)
+        reader = Reader(source, progress=progress)
+        stream = reader.sample(run.class_list.jets if run.names_its_classes else run.jets)
+        notes += reader.notes()
+    jets = len(stream.head.scores)
     if run.guide_file:
-        fitted = source if isinstance(source, EventFile) else None
-        guide = read_guide(run.guide_file, fitted, len(jets.scores))
+        guide = read_guide(run.guide_file, run, jets, progress)
         notes += guide.notes
-        if isinstance(guide, LabelledGuide) and np.array_equal(guide.jets.scores, jets.scores):
+        if isinstance(guide, LabelledGuide) and np.array_equal(
+            guide.jets.scores[:, :1000], stream.head.scores[:, :1000]
+        ):
             notes.append(OWN_GUIDE)
+        if isinstance(guide, FittedGuide) and isinstance(source, EventFile):
+            run = run.changed(binning=guide.binning(run.binning))
     if not run.names_its_classes:
-        of_guide = guide.classes() if guide and run.classes != ALL_CLASSES else ()
+        of_guide = guide.classes(jets) if guide and run.classes != ALL_CLASSES else ()
         notes += [GUIDES_CLASSES] * (len(of_guide) > 1)
-        classes = of_guide if len(of_guide) > 1 else _unguided_classes(run, jets)
+        classes = of_guide if len(of_guide) > 1 else _unguided_classes(run, stream.head)
         run = run.changed(classes=classes, jets=None)
-    return Inputs(run, replace(jets, notes=tuple(notes)), guide)
+    return Inputs(run, stream, guide, tuple(notes))
 
 
 def _unguided_classes(run: Run, jets: Jets) -> tuple[str, ...]:
@@ -108,6 +165,7 @@ def _unguided_classes(run: Run, jets: Jets) -> tuple[str, ...]:
         return every_class(FLAVORS, count)
     if count == len(PAPER_CLASSES[0]) and all(map(is_plain_score, jets.names)):
         return PAPER_CLASSES
+    run.binning.axis_for(jets)  # scores that no classes would mend are named first
     example = ",".join(every_class("lb", count)[:3])
     raise InputError(
         f"The events cannot tell which classes they hold. List every class that can be there, "

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from flavormix_core.analysis import classifiers, efficiencies
+from flavormix_core.analysis import classifiers
 from flavormix_core.analysis.baselines import cut_and_count, template_fit
 from flavormix_core.analysis.credible_regions import credible_regions
+from flavormix_core.analysis.efficiencies import Efficiency, efficiencies
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.verdict import Verdict, judge
 from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import share_passing
 from flavormix_core.data.events import Sample, WorkingPoint
-from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.working_points import nearest_edge
 from flavormix_core.errors import FitError, InputError, quoted
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
-from flavormix_core.pipeline.inputs import Inputs
 from flavormix_core.pipeline.run import Run
 
 if TYPE_CHECKING:
@@ -35,11 +35,14 @@ NOTABLY_FOLDED = 0.02
 
 @dataclass(frozen=True)
 class Variation:
-    """The fractions under another prior, class list or binning; None if that fit failed."""
+    """The fractions under another prior, class list, binning or guide; None if that fit failed."""
 
     label: str
     fractions: dict[str, Estimate] | None
     failure: str | None = None
+    scale_factors: dict[str, dict[str, Estimate]] = field(
+        default_factory=dict
+    )  # by point and flavor
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +56,6 @@ class FitResult:
     cached: bool = False
     variations: tuple[Variation, ...] = ()
     row_labels: pd.Index | None = None  # of a fitted pandas table
-    inputs: Inputs | None = None  # kept for a pandas table, which cannot be read again
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -64,28 +66,26 @@ class FitResult:
         return self.posterior.diagnostics.converged
 
     @property
-    def _usable(self) -> Posterior:
+    def usable(self) -> Posterior:
         if not self.converged:
             raise FitError(self.verdict.notices[0].text)
         return self.posterior
 
     @cached_property
     def fractions(self) -> dict[str, Estimate]:
-        return self._by_class(self._usable.fractions)
+        return self._by_class(self.usable.fractions)
 
     @cached_property
     def counts(self) -> dict[str, Estimate]:
-        """Expected events of each class in a sample of this size."""
-        return self._by_class(self._usable.fractions * self.sample.patterns.events)
+        """Expected events of each class in a sample of this size, or sums of weights."""
+        return self._by_class(self.usable.fractions * self.sample.total)
 
     @cached_property
     def islands(self) -> list[tuple[float, dict[str, Estimate]]]:
         """The weight and the fractions of each of two separate answers; usually empty."""
         found = self.verdict.islands
         sides = (~found.in_second, found.in_second) if found else ()
-        return [
-            (float(side.mean()), self._by_class(self._usable.fractions[side])) for side in sides
-        ]
+        return [(float(side.mean()), self._by_class(self.usable.fractions[side])) for side in sides]
 
     def _by_class(self, draws: Floats) -> dict[str, Estimate]:
         return dict(zip(self.run.classes, map(Estimate.of_draws, draws.T), strict=True))
@@ -107,12 +107,12 @@ class FitResult:
 
     @cached_property
     def rocs(self) -> classifiers.Rocs:
-        return classifiers.roc_curves(self.problem, self._usable, self.sample.truth)
+        return classifiers.roc_curves(self.problem, self.usable, self.sample.truth)
 
     @cached_property
     def regions(self) -> dict[float, list[Floats]]:
         """Outlines of the 95% and 68% regions; empty unless there are three classes."""
-        return credible_regions(self._usable.fractions) if len(self.run.classes) == 3 else {}
+        return credible_regions(self.usable.fractions) if len(self.run.classes) == 3 else {}
 
     @cached_property
     def prior_curves(self) -> Floats:
@@ -121,10 +121,13 @@ class FitResult:
     @cached_property
     def class_given_pattern(self) -> Floats:
         """Pr(class | pattern): (classes, patterns)."""
-        return classifiers.posterior_class_probabilities(self.problem, self._usable)
+        return classifiers.posterior_class_probabilities(self.problem, self.usable)
 
     def event_probabilities(self, first: int | None = None) -> pd.DataFrame:
-        """Pr(class | event), by a pandas table's own index, or by a file's row counted from 0."""
+        """Pr(class | event), by a pandas table's own index, or by the row counted from 0.
+
+        With several files, the index is the file and the row.
+        """
         import pandas as pd
 
         if first is not None and not (isinstance(first, numbers.Integral) and first >= 0):
@@ -132,6 +135,13 @@ class FitResult:
         probabilities = self.class_given_pattern.T[self.sample.pattern_of_event[:first]]
         rows = pd.Index(self.sample.rows[:first], name="row")
         rows = rows if self.row_labels is None else self.row_labels[rows]
+        if len(self.sample.files) > 1:
+            names, events = zip(*self.sample.files, strict=True)
+            codes = np.repeat(np.arange(len(names), dtype=np.int16), events)[:first]
+            files = pd.CategoricalIndex(
+                pd.Categorical.from_codes(codes, pd.Index(names)), name="file"
+            )
+            rows = pd.MultiIndex.from_arrays([files, rows])
         return pd.DataFrame(probabilities, rows, [f"p_{name}" for name in self.run.classes])
 
     def threshold(self, working_point: float) -> float:
@@ -144,23 +154,31 @@ class FitResult:
                 f"The working point is {quoted(working_point)}. Give an efficiency between 0 and 1."
             )
         guide = self.sample.guide
-        passing = guide.passing if guide else share_passing(self._usable.curves.mean(axis=0))
+        passing = guide.passing if guide else share_passing(self.usable.curves.mean(axis=0))
         return float(self.sample.axis.raw_edges[nearest_edge(passing[-1], working_point)])
 
     @cached_property
     def working_points(self) -> tuple[WorkingPoint, ...]:
-        return self.problem.quoted_points(self._usable.curve_chains)
+        return self.problem.quoted_points(self.usable.curve_chains)
 
-    def efficiencies(self, threshold: float | str | None = None) -> list[efficiencies.Efficiency]:
+    def efficiencies(self, threshold: float | str | None = None) -> list[Efficiency]:
         """Of each flavor: at every working point, at a named one, or at a score on a bin edge."""
-        points = self.working_points if threshold is None else [self._point_at(threshold)]
-        return [
-            efficiency
-            for point in points
-            for efficiency in efficiencies.efficiencies(
-                self.problem, self._usable, self.sample, point
-            )
-        ]
+        if threshold is None:
+            return [row for rows, _ in self._at_working_points for row in rows]
+        return self._at(self._point_at(threshold))[0]
+
+    @cached_property
+    def _at_working_points(self) -> list[tuple[list[Efficiency], list[Floats]]]:
+        return list(map(self._at, self.working_points))
+
+    def _at(self, point: WorkingPoint) -> tuple[list[Efficiency], list[Floats]]:
+        return efficiencies(self.problem, self.usable, self.sample.axis, self.sample.guide, point)
+
+    @property
+    def scale_factor_covariance(self) -> Floats:
+        """Between the rows of `efficiencies()` that have a scale factor, in their order."""
+        draws = [each for _, factors in self._at_working_points for each in factors]
+        return np.atleast_2d(np.cov(draws)) if draws else np.empty((0, 0))
 
     def _point_at(self, threshold: float | str) -> WorkingPoint:
         scores = self.sample.axis.raw_edges
@@ -196,13 +214,19 @@ class FitResult:
         if isinstance(self.run.source, EventFile):
             if sample.dropped:
                 notes.append(
-                    f"{sample.dropped:,} of {sample.cut_flow[0][1]:,} events have too few jets "
-                    "and are dropped."
+                    f"{sample.dropped:,} of {sample.cut_flow[0][1]:,} events fail a cut or have "
+                    "too few jets, and are dropped."
+                )
+            if sample.weights:
+                notes.append(
+                    f"The weights sum to {sample.weights.total:.6g}, as the classes' events do. "
+                    f"The errors are those of {sample.weights.effective_events:,.0f} unweighted "
+                    "events."
                 )
             if jets := sample.folded["no_score"]:
                 notes.append(f"{jets:,} jets have no valid score, and count in the lowest bin.")
             jets = sample.folded["underflow"] + sample.folded["overflow"]
-            if jets > NOTABLY_FOLDED * sample.patterns.pooled().sum():
+            if jets > NOTABLY_FOLDED * sample.events * self.problem.classes.jets:
                 notes.append(f"{jets:,} jets lie outside the range, and count in the outer bins.")
             if self.run.prior.kind.uses_guides and self.run.has_generic_guides:
                 notes.append(

@@ -3,14 +3,14 @@
 from typing import Annotated, Self, cast
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import DEFAULT_BINS, Binning
 from flavormix_core.data.classes import FLAVORS, PAPER_CLASSES, Classes, every_class
 from flavormix_core.data.curves import PAPER_GUIDES, SCORE_RANGE, Curve, even_edges
-from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.patterns import possible_patterns
 from flavormix_core.data.simulation import Flavor, Seed, Simulation
 from flavormix_core.errors import InputError
@@ -36,6 +36,10 @@ class Run(Settings):
     guide_error: float = Field(default=1.0, ge=0, le=1)
     """For simulation, a blend: 0 makes the true curves the guides, and 1 takes `guides`."""
     guide_file: EventFile | None = None
+    other_guides: tuple[Annotated[str, BeforeValidator(str)], ...] = Field(
+        default=(), max_length=20
+    )
+    """Paths that are read like `guide_file`, each for a shift."""
     seed: Seed = 1
 
     @field_validator("classes", mode="before")
@@ -58,6 +62,8 @@ class Run(Settings):
                 f"The classes have {self.class_list.jets} jets, not {self.jets}. Leave the number "
                 "of jets out (--jets), or change the classes (--classes)."
             )
+        if self.other_guides and not self.guide_file:
+            raise InputError("Other guides are compared with a first one. Give that too (--guide).")
         if isinstance(self.source, Simulation):
             classes = self.class_list
             self.source.check_fits(classes)
@@ -66,12 +72,6 @@ class Run(Settings):
                     "Simulated scores are not probabilities. Set the transform to none."
                 )
             self.prior.check_fits(len(classes.flavors), self.simulation_axis.n_bins)
-        elif self.source.weight is not None:
-            raise InputError(
-                "A weighted sample cannot be fitted: the likelihood counts events, and weights "
-                "would make its intervals wrong. Fit unweighted events; only a guide takes a "
-                "weight."
-            )
         elif self.guide_error != 1:
             raise InputError(
                 "Only simulation has true curves to blend into the guides. Leave guide_error at 1."

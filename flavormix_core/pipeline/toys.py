@@ -8,13 +8,18 @@ from numbers import Integral
 import numpy as np
 
 from flavormix_core.analysis.ensemble import Ensemble, Toy
+from flavormix_core.arrays import Floats
+from flavormix_core.data.binning import Binning
+from flavormix_core.data.curves import Curve
+from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, FlavormixError, InputError, OutOfTimeError, quoted
 from flavormix_core.jobs.job import Job, Task
 from flavormix_core.jobs.queue import JobQueue
-from flavormix_core.limits import MAX_TOYS
+from flavormix_core.limits import MAX_SIMULATED_EVENTS, MAX_TOYS
 from flavormix_core.pipeline.execute import execute
+from flavormix_core.pipeline.result import FitResult
 from flavormix_core.pipeline.run import Run
 from flavormix_core.progress import Progress, no_progress
 from flavormix_core.storage import cache
@@ -29,6 +34,34 @@ def toy_runs(run: Run, count: int) -> list[Run]:
         raise InputError(f"The number of toys is {quoted(count)}. Give 1 to {MAX_TOYS:,}.")
     seeds = np.random.default_rng([run.seed, 6]).integers(2**31, size=count)
     return [run.with_seed(int(seed)) for seed in seeds]
+
+
+def run_like(result: FitResult) -> Run:
+    """Simulation whose truth is this fit's result, with the same guides, so with the same errors.
+
+    The priors count in bins, so the fit's bins become equal ones.
+    """
+    classes, (fractions, curves) = result.problem.classes, result.usable.mean
+    if (events := result.problem.patterns.events) > MAX_SIMULATED_EVENTS:
+        raise InputError(
+            f"The run has {events:,} events, and a toy at most {MAX_SIMULATED_EVENTS:,}. Fit a "
+            "part of them."
+        )
+
+    def drawn(heights: Floats) -> dict[str, Curve]:
+        rows = zip(classes.flavors, heights.tolist(), strict=True)
+        return {flavor: Curve(shape="binned", heights=row) for flavor, row in rows}
+
+    return Run(
+        source=Simulation(
+            events=max(events, 10), fractions=fractions.tolist(), curves=drawn(curves)
+        ),
+        classes=classes.names,
+        binning=Binning(bins=curves.shape[1]),
+        prior=result.run.prior,
+        guides=drawn(result.problem.guides),
+        seed=result.run.seed,
+    )
 
 
 def _key(run: Run) -> str:
@@ -62,8 +95,8 @@ def fit_toy(run: Run, use_cache: bool, effort: Effort) -> Toy:
     return toy
 
 
-def toy_tasks(runs: list[Run], use_cache: bool = True) -> list[Task[Toy]]:
-    return [Task(_key(run), fit_toy, (run, use_cache), slow=True) for run in runs]
+def toy_tasks(runs: list[Run], use_cache: bool = True, owner: str = "") -> list[Task[Toy]]:
+    return [Task(_key(run) + owner, fit_toy, (run, use_cache), slow=True) for run in runs]
 
 
 def toy_of(job: Job[Toy]) -> Toy:
@@ -98,7 +131,7 @@ def run_toys(
 
 
 def _locally(runs: list[Run], use_cache: bool, progress: Progress) -> Iterator[Toy]:
-    programs.build(["mixture"], progress)
+    programs.build(progress)
     with JobQueue() as queue:
         for job in queue.claim("caller", "toys", toy_tasks(runs, use_cache)):
             job.ended.wait()

@@ -1,39 +1,80 @@
-"""The same events under other priors, classes and binnings."""
+"""The same events under other priors, classes, binnings and guides."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from flavormix_core.analysis.efficiencies import efficiencies
 from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
+from flavormix_core.data.events import GuideTally
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, InputError
 from flavormix_core.limits import MAX_BINS
 from flavormix_core.model.priors.catalogue import KINDS
 from flavormix_core.model.problem import Problem
 from flavormix_core.pipeline.execute import solve
-from flavormix_core.pipeline.inputs import Inputs
+from flavormix_core.pipeline.inputs import Inputs, Prepared, read_guide
 from flavormix_core.pipeline.result import Variation
 
 ALL_ALLOWED = "all classes allowed"
 
 
-def varied_problems(inputs: Inputs, fitted: Problem | None = None) -> dict[str, Problem]:
-    problem = inputs.prepared().problem
-    if fitted and not np.array_equal(problem.patterns.counts, fitted.patterns.counts):
-        raise InputError("The events have changed since this fit. Fit them again, with its shifts.")
-    varied = {
-        f"{name} prior": replace(problem, prior=problem.prior.changed(name=name))
-        for name, kind in KINDS.items()
-        if kind.in_shifts and name != problem.prior.name
-    }
-    if len(every := problem.classes.completed()) > len(problem.classes):
-        varied[ALL_ALLOWED] = replace(problem, classes=every)
-    # Modes count bins, so they hold for one binning alone.
-    for binning in () if problem.prior.kind.peaks else _binnings(inputs.run.binning, problem):
-        rebinned = inputs.prepared(binning).problem
-        varied[f"{rebinned.patterns.n_bins} bins"] = rebinned
+@dataclass(frozen=True)
+class Varied:
+    """What one shift needs. It holds nothing for each event, so it is light to send to a worker."""
+
+    label: str
+    problem: Problem
+    axis: Axis
+    guide: GuideTally | None
+
+
+def _varied(label: str, prepared: Prepared, **changes: object) -> Varied:
+    _, sample, problem = prepared
+    return Varied(label, replace(problem, **changes), sample.axis, sample.guide)  # type: ignore[arg-type]
+
+
+def varied_problems(inputs: Inputs, main: Prepared, usual: bool = True) -> list[Varied]:
+    """The `usual` ones, and one for each of the run's other guides."""
+    run, sample, problem = main
+    # Scale factors can be compared only at the same scores.
+    points = [
+        f"{p.name.lstrip('-')}={sample.axis.raw_edges[p.edge]}" for p in problem.working_points
+    ]
+    pinned, varied = run.binning.changed(thresholds=points), []
+    for name, kind in KINDS.items() if usual else ():
+        if kind.in_shifts and name != problem.prior.name:
+            varied.append(_varied(f"{name} prior", main, prior=problem.prior.changed(name=name)))
+    if usual and len(every := problem.classes.completed()) > len(problem.classes):
+        varied.append(_varied(ALL_ALLOWED, main, classes=every))
+    # Peaks count bins, so they hold for one binning alone.
+    for binning in _binnings(pinned, problem) if usual and not problem.prior.kind.peaks else ():
+        rebinned = inputs.prepared(binning)
+        if not np.array_equal(rebinned.sample.edges, sample.edges):
+            varied.append(_varied(f"{rebinned.problem.patterns.n_bins} bins", rebinned))
+    for number, path in enumerate(run.other_guides, 1):
+        assert run.guide_file
+        file = run.guide_file.changed(path=path, scales=(), held=None)
+        guide, classes = read_guide(file, run, problem.classes.jets), problem.classes
+        guides = guide.curves(sample.axis, classes.flavors, problem.patterns.pooled())
+        label = f"guide {number}, {Path(path).name}"
+        varied.append(
+            Varied(
+                label,
+                replace(problem, guides=guides),
+                sample.axis,
+                guide.tally(sample.axis, classes),
+            )
+        )
     return varied
+
+
+def check_unchanged(now: Problem, fitted: Problem) -> None:
+    if not np.array_equal(now.patterns.counts, fitted.patterns.counts):
+        raise InputError("The events have changed since this fit. Fit them again, with its shifts.")
 
 
 def _binnings(binning: Binning, problem: Problem) -> list[Binning]:
@@ -45,12 +86,19 @@ def _binnings(binning: Binning, problem: Problem) -> list[Binning]:
     return [binning.changed(bins=size) for size in sorted(sizes)]
 
 
-def vary(label: str, problem: Problem, use_cache: bool, effort: Effort) -> Variation:
+def vary(varied: Varied, use_cache: bool, effort: Effort) -> Variation:
+    label, problem = varied.label, varied.problem
     try:
         posterior, _ = solve(problem, effort, use_cache)
     except FitError as error:
         return Variation(label, None, str(error))
     if not posterior.diagnostics.converged:
         return Variation(label, None, "It did not converge.")
-    estimates = map(Estimate.of_draws, posterior.fractions.T)
-    return Variation(label, dict(zip(problem.classes.names, estimates, strict=True)))
+    fractions = dict(
+        zip(problem.classes.names, map(Estimate.of_draws, posterior.fractions.T), strict=True)
+    )
+    factors: dict[str, dict[str, Estimate]] = {}
+    for point in problem.working_points if varied.guide else ():
+        rows, _ = efficiencies(problem, posterior, varied.axis, varied.guide, point)
+        factors[point.name] = {row.flavor: row.scale_factor for row in rows if row.scale_factor}
+    return Variation(label, fractions, scale_factors=factors)

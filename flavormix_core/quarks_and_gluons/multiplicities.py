@@ -3,7 +3,7 @@
 import functools
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -131,9 +131,10 @@ class CountFile(Settings):
     kind: Literal["file"] = "file"
     path: str
     tree: str | None = None
+    held: Any = Field(default=None, repr=False)  # a `Table` in memory, which `path` then only names
 
     def load(self) -> Multiplicities:
-        table = open_table(users_path(self.path), self.tree)
+        table = self.held or open_table(users_path(self.path), self.tree)
         name, label = table.require("n_sd"), table.find("is_quark")
         repeats = next(filter(None, map(table.find, COUNT_NAMES)), None)
         weight = repeats or find_weight(table)

@@ -13,7 +13,7 @@ from flavormix_core.quarks_and_gluons.poisson import MAX_RATE, BestFit, from_log
 
 def fit_poisson(jets: Ints, best: BestFit, seed: int, effort: Effort) -> tuple[Floats, Diagnostics]:
     """Draws (draws, 3), and their diagnostics."""
-    programs.build(["poisson"], effort.progress)
+    programs.build(effort.progress)
     values = np.flatnonzero(jets)
     data = {"n_values": len(values), "values": values, "jets": jets[values], "max_rate": MAX_RATE}
     # The priors' curvature bounds the metric where the likelihood is flat, as at a rate of zero.

@@ -26,6 +26,7 @@ def frames(result: FitResult) -> dict[str, pd.DataFrame]:
     rhat, ess = np.reshape(
         rhat_and_ess(chains.reshape(*chains.shape[:2], -1)), (2, *chains.shape[2:])
     )
+    scaled = [row for row in result.efficiencies() if row.scale_factor]
     rows: dict[str, list[dict[str, Any]]] = {
         "fractions": [
             {"class": name, **_flat(estimate), **_flat(result.counts[name], "events_")}
@@ -56,5 +57,38 @@ def frames(result: FitResult) -> dict[str, pd.DataFrame]:
             for variation in result.variations
             for name, estimate in (variation.fractions or {}).items()
         ],
+        "scale_factor_variations": [
+            {
+                "variation": variation.label,
+                "working_point": point,
+                "flavor": flavor,
+                **_flat(factor),
+            }
+            for variation in result.variations
+            for point, by_flavor in variation.scale_factors.items()
+            for flavor, factor in by_flavor.items()
+        ],
+        "scale_factor_covariance": [
+            {"working_point": row.working_point, "flavor": row.flavor}
+            | {
+                f"{other.flavor} at {other.working_point}": c
+                for other, c in zip(scaled, line, strict=True)
+            }
+            for row, line in zip(scaled, result.scale_factor_covariance, strict=True)
+        ],
     }
     return {name: pd.DataFrame(table) for name, table in rows.items() if table}
+
+
+def draws_frame(result: FitResult) -> pd.DataFrame:
+    posterior, classes = result.usable, result.problem.classes
+    bins = [
+        f"{flavor}_{m}" for flavor in classes.flavors for m in range(posterior.curves.shape[-1])
+    ]
+    return pd.DataFrame(
+        np.hstack([posterior.fractions, posterior.curves.reshape(-1, len(bins))]),
+        pd.MultiIndex.from_product(
+            list(map(range, posterior.fraction_chains.shape[:2])), names=["chain", "draw"]
+        ),
+        [*classes.names, *bins],
+    )

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from flavormix_core.data.files.columns import EventFile
+from flavormix_core.data.files.listing import is_glob, shortest_names, split_tree
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.options import BY_NAME, OPTIONS
 from flavormix_core.paths import users_path
 from flavormix_core.pipeline.file_run import file_run, value_in
@@ -19,17 +20,33 @@ from flavormix_core.pipeline.run import Run
 def without_folders(run: Run) -> Run:
     """Files by as little of their paths as tells them apart: a folder says who ran it."""
     files = {
-        role: source
+        role: f
         for role in ("source", "guide_file")
-        if isinstance(source := getattr(run, role), EventFile)
+        if isinstance(f := getattr(run, role), EventFile)
     }
-    parts = {role: users_path(file.path).absolute().parts for role, file in files.items()}
-    kept = 1
-    while len({each[-kept:] for each in parts.values()}) < len(set(parts.values())):
-        kept += 1
-    return run.changed(
-        **{role: file.changed(path=Path(*parts[role][-kept:])) for role, file in files.items()}
-    )
+    given = [*(path for file in files.values() for path in file.paths), *run.other_guides]
+    paths, trees = zip(*map(split_tree, given), strict=True) if given else ((), ())
+    # A glob keeps its folder, or it would match whatever lies beside the other files.
+    folders = [_folder_of_glob(users_path(path)) for path in paths]
+    names = [
+        "" if folder == Path() else name
+        for folder, name in zip(folders, shortest_names(folders), strict=True)
+    ]
+    short = {
+        typed: str(Path(name, users_path(path).relative_to(folder))) + f":{tree}" * bool(tree)
+        for typed, path, tree, folder, name in zip(given, paths, trees, folders, names, strict=True)
+    }
+    bare = {
+        role: file.changed(path=[short[path] for path in file.paths])
+        for role, file in files.items()
+    }
+    return run.changed(**bare, other_guides=[short[path] for path in run.other_guides])
+
+
+def _folder_of_glob(path: Path) -> Path:
+    while is_glob(str(path)):
+        path = path.parent
+    return path
 
 
 def _listed(names: Sequence[object]) -> str:
@@ -40,25 +57,31 @@ def _listed(names: Sequence[object]) -> str:
 
 
 def _words(flag: str, kind: str, value: Any) -> list[str]:
-    if kind == "repeated":
+    if kind in ("repeated", "lines"):
         return [word for each in value for word in _words(flag, "text", each)]
     if kind in ("pair", "numbers"):  # the parser would take -1e-05 for an option
         return [flag, *(np.format_float_positional(number, trim="-") for number in value)]
+    if kind == "files":  # neither an option nor a home folder
+        return [
+            flag,
+            *(
+                "./" * path.startswith(("-", "~")) + path
+                for path in ([value] if isinstance(value, str) else value)
+            ),
+        ]
     text = _listed(value) if isinstance(value, tuple) else str(value)
-    if kind == "file" and text.startswith(("-", "~")):  # neither an option nor a home folder
-        text = f"./{text}"
     return [f"{flag}={text}"] if text.startswith("-") else [flag, text]
 
 
 def fit_command(run: Run) -> str | None:
-    """None for what the options cannot say: simulation, or a guide that is drawn or cut apart."""
+    """None for what the options cannot say: simulation, a table in memory, a drawn guide."""
     run, prior = without_folders(run), run.prior.kind
     if not isinstance(run.source, EventFile):
         return None
     given = {o.name: value for o in OPTIONS if (value := value_in(run, o)) is not None}
     if file_run(run.source.path, **given).changed(prior=run.prior, seed=run.seed) != run:
         return None
-    words = ["flavormix", "fit", *_words("", "file", run.source.path)[1:]]
+    words = ["flavormix", "fit", *_words("", "files", run.source.path)[1:]]
     for name, value in given.items():
         words += _words(BY_NAME[name].flag, BY_NAME[name].kind, value)
     words += ["--prior", prior.name]

@@ -6,9 +6,9 @@ import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
 
 from flavormix_core import __version__
-from flavormix_core.figures import checks, curves, fractions, roc
 from flavormix_core.pipeline.result import FitResult
-from flavormix_core.reporting import tables
+from flavormix_core.reporting import plots, tables
+from flavormix_core.reporting.markup import as_html, verdict_html
 from flavormix_core.reporting.repeat_command import fit_command
 
 STYLE = """
@@ -16,14 +16,7 @@ body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto
 table { border-collapse: collapse; }
 th, td { padding: .3rem .8rem; border-bottom: 1px solid #ccc; text-align: left; }
 pre { white-space: pre-wrap; background: #f3f3f3; padding: .8rem; }
-.warning { border-left: 4px solid #e69f00; padding-left: .8rem; }
 """
-
-
-def _table(rows: tables.Rows) -> str:
-    head = "".join(f"<th>{escape(name)}</th>" for name in rows[0])
-    body = ("".join(f"<td>{escape(str(cell))}</td>" for cell in row.values()) for row in rows)
-    return f"<table><tr>{head}</tr>{''.join(f'<tr>{cells}</tr>' for cells in body)}</table>"
 
 
 def _figure(figure: go.Figure, reading: str) -> str:
@@ -32,34 +25,22 @@ def _figure(figure: go.Figure, reading: str) -> str:
 
 
 def report_html(result: FitResult) -> str:
-    sample, problem = result.sample, result.problem
-    warnings = "".join(f'<p class="warning">{escape(text)}</p>' for text in result.warnings)
-    sections = {"Unusable fit": warnings}
-    if result.verdict.checks:
+    sections = {"Unusable fit": verdict_html(result)}
+    if result.converged:
+        shown = {name: as_html(rows) for name, rows in tables.by_name(result).items()}
         sections = {
-            "Fractions": _table(tables.fraction_rows(result))
-            + f"<p>{escape(tables.headline(result))}</p>{warnings}"
-            + _figure(
-                *fractions.fractions_figure(
-                    problem.classes, result.posterior.fractions, result.regions, sample.truth
-                )
-            ),
-            "Score curves": _figure(
-                curves.curves_figure(problem, sample, result.posterior.curves), curves.READING
-            ),
-            "Efficiencies": _table(tables.efficiency_rows(result))
+            "Fractions": shown["fractions"]
+            + verdict_html(result)
+            + _figure(*plots.of_fractions(result)),
+            "Score curves": _figure(*plots.of_curves(result)),
+            "Efficiencies": shown["efficiencies"]
             + f"<p>{escape(' '.join(tables.efficiency_notes(result)))}</p>",
-            "Classifiers": _figure(roc.methods_figure(result.rocs, problem.classes), roc.READING),
-            "Model checks": "".join(
-                _figure(*each)
-                for each in checks.check_figures(result.verdict.checks, problem, sample)
-            ),
+            "Classifiers": _figure(*plots.of_roc(result)),
+            "Model checks": "".join(_figure(*each) for each in plots.of_checks(result).values()),
         }
         if result.variations:
-            sections["Shifts under other priors, classes and binnings"] = _table(
-                tables.variation_rows(result)
-            )
-    sections["Cut flow"] = _table(tables.cut_flow_rows(sample.cut_flow))
+            sections["Shifts"] = "<br>".join(shown[name] for name in shown if "variations" in name)
+    sections["Cut flow"] = as_html(tables.cut_flow_rows(result.sample.cut_flow))
     if command := fit_command(result.run):
         sections["To repeat this run"] = f"<pre>{escape(command)}</pre>"
     body = "".join(f"<h2>{title}</h2>{content}" for title, content in sections.items())

@@ -17,7 +17,9 @@ def summary(result: FitResult) -> dict[str, Any]:
     sample, diagnostics, verdict = result.sample, result.posterior.diagnostics, result.verdict
     classes = result.problem.classes
     found: dict[str, Any] = {
-        "events": {"used": sample.patterns.events, "dropped": sample.dropped},
+        "events": {"used": sample.events, "dropped": sample.dropped},
+        "files": dict(sample.files),
+        "weights": sample.weights and asdict(sample.weights),
         "cut_flow": dict(sample.cut_flow),
         "folded_jets": sample.folded,
         "edges": sample.edges.tolist(),
@@ -67,7 +69,8 @@ def summary(result: FitResult) -> dict[str, Any]:
             "checks": {check.name: check.p_value for check in verdict.checks.all},
             "modes": result.posterior.modes,
             "variations": [
-                {"label": v.label, "fractions": asdict(v)["fractions"]} for v in result.variations
+                {key: value for key, value in asdict(v).items() if key != "failure" and value != {}}
+                for v in result.variations
             ],
         }
     if result.quotes_efficiencies:

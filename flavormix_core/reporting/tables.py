@@ -1,6 +1,6 @@
 """A result's numbers as rows, for the terminal, the pages, the report and the bundle.
 
-No cell holds users' text, but for the names of thresholds, which are plain words.
+Cuts, and the names of thresholds and of guides, are users' text, which each layout has to escape.
 """
 
 import math
@@ -31,8 +31,8 @@ def span(estimate: Estimate, interval: tuple[float, float]) -> str:
 def fraction_rows(result: FitResult) -> Rows:
     """For reading."""
     truth, alone = result.sample.truth, result.verdict.errors_without_prior
-    assert alone is not None
     limits = any(estimate.near_zero for estimate in result.fractions.values())
+    assert alone is not None
     rows = []
     for index, (name, estimate) in enumerate(result.fractions.items()):
         answers = [fractions[name] for _, fractions in result.islands] or [estimate]
@@ -45,9 +45,7 @@ def fraction_rows(result: FitResult) -> Rows:
             row["95% upper limit"] = (
                 f"{estimate.upper_limit95:.{estimate.decimals}f}" * estimate.near_zero
             )
-        row["Events"] = " or ".join(
-            str(each.times(result.sample.patterns.events)) for each in answers
-        )
+        row["Events"] = " or ".join(str(each.times(result.sample.total)) for each in answers)
         row["Without prior"] = (
             f"± {alone[index]:#.2g}" if math.isfinite(alone[index]) else "unconstrained"
         )
@@ -87,7 +85,7 @@ def efficiency_notes(result: FitResult) -> list[str]:
     counted = (
         "includes the statistical error of the guide's jets that pass"
         if guide.jets is not None
-        else "takes the guide as exact, since its jets are not counted"
+        else "holds no statistical error of the guide, whose jets are not counted"
     )
     return [
         *notes,
@@ -95,22 +93,41 @@ def efficiency_notes(result: FitResult) -> list[str]:
     ]
 
 
+def _shift(main: Estimate, other: Estimate | None) -> str:
+    """In the quantity itself, then in the main fit's standard deviations."""
+    if other is None:
+        return "none"
+    change = other.mean - main.mean
+    return f"{change:+z.{main.decimals}f} ({change / main.sd:+z.1f} sd)"
+
+
 def variation_rows(result: FitResult) -> Rows:
-    """Each shift is in the fraction itself, then in the main fit's standard deviations."""
-
-    def shift(name: str, other: dict[str, Estimate] | None) -> str:
-        if other is None:
-            return "fit failed"
-        main = result.fractions[name]
-        change = other[name].mean - main.mean
-        return f"{change:+z.{main.decimals}f} ({change / main.sd:+z.1f} sd)"
-
     return [
-        {
-            "Variation": variation.label,
-            **{name: shift(name, variation.fractions) for name in result.run.classes},
+        {"Variation": each.label}
+        | {
+            n: _shift(main, each.fractions[n]) if each.fractions else "fit failed"
+            for n, main in result.fractions.items()
+        }
+        for each in result.variations
+    ]
+
+
+def scale_factor_variation_rows(result: FitResult) -> Rows:
+    if not result.variations:
+        return []
+    main = {
+        (e.working_point, e.flavor): e.scale_factor for e in result.efficiencies() if e.scale_factor
+    }
+    return [
+        {"Variation": variation.label, "Working point": point}
+        | {
+            f"{result.sample.flavor_label(f)} scale factor": _shift(main[point, f], shifted.get(f))
+            if (point, f) in main
+            else "none"
+            for f in result.problem.classes.flavors
         }
         for variation in result.variations
+        for point, shifted in variation.scale_factors.items()
     ]
 
 
@@ -140,7 +157,7 @@ def headline(result: FitResult, reused: bool = False) -> str:
         outcome = "but do not quote it as it stands"
     return (
         f"The fit converged, {outcome}. "
-        f"{result.sample.patterns.events:,} events, {result.run.prior.name} prior, "
+        f"{result.sample.events:,} events, {result.run.prior.name} prior, "
         f"{diagnostics.ess_bulk_min:,.0f} effective draws in {result.posterior.seconds:.1f} s"
         f"{', from the cache' if result.cached or reused else ''}."
     )
@@ -152,14 +169,27 @@ def as_text(rows: Rows) -> str:
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
-def text_tables(result: FitResult) -> list[str]:
+def by_name(result: FitResult) -> dict[str, Rows]:
     """Of a converged fit."""
-    parts = [as_text(rows) for rows in (fraction_rows(result), variation_rows(result)) if rows]
-    if result.quotes_efficiencies:
-        parts.append("\n".join([as_text(efficiency_rows(result)), *efficiency_notes(result)]))
-    if result.sample.dropped:
-        parts.append(as_text(cut_flow_rows(result.sample.cut_flow)))
-    return [*parts, headline(result)]
+    found = {
+        "fractions": fraction_rows(result),
+        "variations": variation_rows(result),
+        "efficiencies": efficiency_rows(result),
+        "scale_factor_variations": scale_factor_variation_rows(result),
+        "cut_flow": cut_flow_rows(result.sample.cut_flow),
+    }
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def printed(result: FitResult) -> list[Rows]:
+    """The tables that the run has asked for."""
+    wanted = {"efficiencies": result.quotes_efficiencies, "cut_flow": result.sample.dropped}
+    return [rows for name, rows in by_name(result).items() if wanted.get(name, True)]
+
+
+def text_tables(result: FitResult) -> list[str]:
+    notes = efficiency_notes(result) if result.quotes_efficiencies else []
+    return [*map(as_text, printed(result)), *notes, headline(result)]
 
 
 def describe(result: FitResult) -> str:

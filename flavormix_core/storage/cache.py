@@ -16,6 +16,7 @@ from flavormix_core.configuration import configuration
 from flavormix_core.paths import PACKAGE, STAN, cache_folder, models_folder
 
 DIGEST_SIZE = 32
+LOCK_SECONDS = 0.5
 _WRITING_PRESETS = ContextVar("writing_presets", default=False)
 
 
@@ -44,9 +45,17 @@ def key_of(*parts: str | bytes) -> str:
 def _opened() -> Iterator[Any]:
     folder = cache_folder() / "results"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Opening a Cache would wait a whole minute for a lock, whatever its timeout.
+    with contextlib.closing(
+        sqlite3.connect(folder / "cache.db", LOCK_SECONDS, isolation_level=None)
+    ) as probe:
+        probe.execute("BEGIN EXCLUSIVE")
     with diskcache.Cache(
         folder,
-        timeout=5,
+        timeout=LOCK_SECONDS,
+        # A write-ahead log and mapped files need shared memory, which network folders lack.
+        sqlite_journal_mode="delete",
+        sqlite_mmap_size=0,
         disk=_BytesOnly,
         disk_min_file_size=2**30,  # in SQLite, a write that fails leaves no half file behind
         size_limit=configuration().cache_mb * 2**20,
@@ -93,8 +102,8 @@ def write(key: str, value: bytes) -> None:
             cache.set(key, _sealed(key, value))
     except _TROUBLE as error:
         logging.getLogger(__name__).warning(
-            "The result is fine, but it could not be cached (%s). Free some space, delete the "
-            "cache's results folder, or set FLAVORMIX_CACHE to a writable folder.",
+            "The result is fine, but it could not be cached (%s). If that lasts, free some space, "
+            "delete the cache's results folder, or set FLAVORMIX_CACHE to a writable folder.",
             error,
         )
 

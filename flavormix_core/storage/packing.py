@@ -9,7 +9,7 @@ import numpy as np
 
 from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis
-from flavormix_core.data.events import GuideTally, Sample, Truth, WorkingPoint
+from flavormix_core.data.events import GuideTally, Sample, Truth, Weights, WorkingPoint
 from flavormix_core.data.patterns import Patterns
 from flavormix_core.model.convergence import Diagnostics
 from flavormix_core.model.posterior import Posterior
@@ -87,6 +87,8 @@ def pack_sample(sample: Sample, problem: Problem) -> bytes:
             "folded": sample.folded,
             "notes": sample.notes,
             "guide_unlisted": guide and guide.unlisted,
+            "files": sample.files,
+            "weights": sample.weights and [sample.weights.total, sample.weights.effective_events],
             "merged_flavors": sample.merged_flavors,
             "working_points": {point.name: point.edge for point in problem.working_points},
         },
@@ -117,6 +119,8 @@ def unpack_sample(packed: bytes) -> tuple[Sample, Floats, tuple[WorkingPoint, ..
         tuple(map(str, details["notes"])),
         guide,
         str(details.get("merged_flavors", "")),
+        tuple((str(name), int(events)) for name, events in details.get("files", ())),
+        Weights(*map(float, details["weights"])) if details.get("weights") else None,
     )
     points = details.get("working_points", {}).items()
     return sample, arrays["guides"], tuple(WorkingPoint(str(n), int(edge)) for n, edge in points)

@@ -6,8 +6,9 @@ import streamlit as st
 from flavormix_core.analysis.classifiers import class_probabilities
 from flavormix_core.data.curves import SCORE_RANGE
 from flavormix_core.data.patterns import count_patterns
-from flavormix_core.figures import checks, curves, roc, style
+from flavormix_core.figures import curves, roc, style
 from flavormix_core.pipeline.run import Run
+from flavormix_core.reporting import plots
 from flavormix_core.teaching import lessons
 from pages.lessons.layout import ask, conclude
 from pages.parts import results
@@ -121,8 +122,7 @@ def break_the_model() -> None:
     run = lessons.broken_run(correlation, unknown)
     result = fitted("lesson", run)
     results.answer(result)
-    assert result.verdict.checks
-    figures = checks.check_figures(result.verdict.checks, result.problem, result.sample)[1:]
+    figures = list(plots.of_checks(result).values())[1:]
     for index, (column, figure) in enumerate(zip(st.columns(2), figures, strict=True)):
         with column:
             chart(*figure, name=f"check {index}")

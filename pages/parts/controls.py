@@ -14,7 +14,7 @@ from flavormix_core.model.priors.catalogue import KINDS, PRIOR_NAMES, Prior
 from pages.parts.forms import Form
 from pages.parts.remedies import PRIOR_LABEL
 
-SHAPES = {"gn1": "GN1-like", "beta": "Beta", "edited": "Edited by hand"}
+SHAPES = {"gn1": "GN1-like", "beta": "Beta", "edited": "Edited by hand", "binned": "From a fit"}
 EDITED_POINTS = 20
 PRIOR_HELP = " ".join(f"**{name}**: {kind.summary}." for name, kind in KINDS.items())
 
@@ -62,7 +62,7 @@ def curve_editor(form: Form, flavor: str, curve: Curve) -> dict[str, Any]:
     shape = form.choice(
         "shape",
         f"Shape of {FLAVOR_NAMES[flavor]}",
-        list(SHAPES),
+        [name for name in SHAPES if name != "binned" or name == curve.shape],
         curve.shape,
         "GN1-like follows a modern b tagger.",
         format_func=SHAPES.get,

@@ -1,5 +1,7 @@
 """The sidebar of Your data: from uploaded files to the description of a run."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,21 +10,28 @@ import streamlit as st
 from flavormix_core.data.files.columns import NONE
 from flavormix_core.exchange.inspection import Contents, inspect_file
 from flavormix_core.model.priors.catalogue import Prior
-from flavormix_core.options import BINS, CUTS, GUIDE, MAIN, OPTIONS, Option
+from flavormix_core.options import BINS, BY_NAME, CUTS, GUIDE, MAIN, OPTIONS, Option
 from flavormix_core.pipeline.file_run import bounds_of, file_run
 from flavormix_core.pipeline.run import Run
 from pages.parts import controls
 from pages.parts.forms import Form
 from pages.parts.session import EndOfPage
-from pages.parts.uploads import chosen_tree
+from pages.parts.uploads import TABLE_TYPES, chosen_tree, uploaded
 from pages.parts.waiting import compute, task
 
 # These settings outlive a file, so that its replacement is fitted in the same way.
 FORM = Form("file", kept=True)
 
 
-def _contents(slot: str, path: Path) -> Contents:
-    return compute(slot, task(inspect_file, str(path), chosen_tree(slot, path)))
+def _contents(slot: str, paths: list[Path]) -> Contents:
+    """With the names that the visitor has defined."""
+    path = max(paths, key=lambda each: each.stat().st_size)  # a skim may leave others empty
+    contents = compute(slot, task(inspect_file, str(path), chosen_tree(slot, path)))
+    defined = re.findall(r"(?m)^\s*([\w.]+)\s*=(?!=)", st.session_state.get(FORM.key("define"), ""))
+    # Where the file has no score of its own, the last definition is likely to be it.
+    scores = contents.proposed.get("scores") or defined[-1:]
+    names = list(dict.fromkeys([*defined, *contents.names])) if contents.names else []
+    return replace(contents, names=names, proposed=contents.proposed | {"scores": scores})
 
 
 def _columns(option: Option, contents: Contents) -> list[str]:
@@ -62,6 +71,11 @@ def _control(option: Option, contents: Contents) -> Any:
             return FORM.number(name, label, None, bounds_of(option), step, help, False, **hint)
         case "choice":
             return FORM.choice(name, label, option.choices, option.choices[0], help)
+        case "lines":
+            typed = st.text_area(
+                label, height=68, help=f"{help} One on each line.", **hint | FORM.identity(name)
+            )
+            return [line for line in typed.splitlines() if line.strip()]
         case "repeated":
             typed = FORM.text(name, label, "", f"{help} Put commas between several.", **hint)
             return [each for each in typed.replace(";", ",").split(",") if each.strip()]
@@ -73,32 +87,39 @@ def _control(option: Option, contents: Contents) -> Any:
 
 
 def _group(title: str, contents: Contents) -> dict[str, Any]:
-    shown = (option for option in OPTIONS if option.group == title and option.kind != "file")
+    shown = (option for option in OPTIONS if option.group == title and option.kind != "files")
     return {option.name: _control(option, contents) for option in shown}
 
 
-def file_setup(path: Path, guide: Path | None) -> Run:
+def file_setup(paths: list[Path], guides: list[Path]) -> Run:
     """Every widget is drawn before any value is checked, so that a mistake can be mended."""
-    contents = _contents("sample", path)
-    of_guide = _contents("guide", guide) if guide else None
+    contents = _contents("sample", paths)
+    of_guide = _contents("guide", guides) if guides else None
     is_cut = any(st.session_state.get(FORM.key(option.name)) for option in OPTIONS if option.shared)
     with st.sidebar:
         options = _group(MAIN, contents)
         name = controls.prior_name(FORM, Prior())
-        with st.expander(CUTS, expanded=contents.per_jet or is_cut):
+        with st.expander(CUTS, expanded=contents.per_jet or is_cut or not options["scores"]):
             options |= _group(CUTS, contents)
         if of_guide:
-            is_plain = of_guide.proposed["flavors"] and set(options["scores"]) <= set(
-                of_guide.names
-            )
+            has_scores = set(options["scores"]) <= set(of_guide.names)
+            is_plain = not of_guide.names or (of_guide.proposed["flavors"] and has_scores)
             with st.expander(GUIDE, expanded=not is_plain):
-                options |= _group(GUIDE, of_guide)
+                options |= _group(GUIDE, of_guide) if of_guide.names else {}
+                other = BY_NAME["other_guides"]
+                help = "Each gives a shift, and is read like the guide."
+                options[other.name] = uploaded(
+                    "other", other.label, [*TABLE_TYPES, "zip"], help, True
+                )
         with st.expander(BINS):
             options |= _group(BINS, contents)
         with st.expander("Settings of the prior"):
             prior = controls.prior_settings(FORM, Prior(), name)
             seed = FORM.seed(1, "The same seed gives the same draws.")
     if not options["scores"]:
-        st.info("Choose the score columns in the sidebar: one for each jet, or one per-jet branch.")
+        st.info(
+            "Choose the score columns in the sidebar: one for each jet, or one per-jet branch. To "
+            "make the score from other columns, add a definition."
+        )
         raise EndOfPage
-    return file_run(path, guide=guide, prior=Prior(name=name, **prior), seed=seed, **options)
+    return file_run(paths, guide=guides, prior=Prior(name=name, **prior), seed=seed, **options)

@@ -1,16 +1,15 @@
 """The views of one fit, shared by Explore, Your data and the lessons."""
 
 from collections.abc import Callable
-from typing import Any
 
 import streamlit as st
 
 from flavormix_core.engine import programs
 from flavormix_core.exchange.bundle import event_suffix, event_table
-from flavormix_core.figures import checks, curves, fractions, roc
+from flavormix_core.figures import curves, roc
 from flavormix_core.model.convergence import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS, rhat_and_ess
 from flavormix_core.pipeline.result import FitResult
-from flavormix_core.reporting import tables
+from flavormix_core.reporting import plots, tables
 from pages.parts.forms import view
 from pages.parts.frame import chart, download, literal, table
 from pages.parts.session import EndOfPage, this_run
@@ -36,23 +35,15 @@ def answer(result: FitResult) -> None:
             )
 
 
-def curves_chart(result: FitResult, **options: Any) -> None:
-    figure = curves.curves_figure(result.problem, result.sample, result.posterior.curves, **options)
-    chart(figure, curves.READING, name="curves")
+def curves_chart(result: FitResult) -> None:
+    chart(*plots.of_curves(result), name="curves")
 
 
 def fractions_chart(
     result: FitResult, zoom: bool = True, on_click: Callable[[list[float]], None] | None = None
 ) -> None:
     clickable = on_click is not None and len(result.run.classes) == 3
-    figure, reading = fractions.fractions_figure(
-        result.problem.classes,
-        result.posterior.fractions,
-        result.regions,
-        result.sample.truth,
-        zoom,
-        clickable,
-    )
+    figure, reading = plots.of_fractions(result, zoom, clickable)
     if not clickable:
         return chart(figure, reading, name="fractions")
 
@@ -80,7 +71,7 @@ def overview(result: FitResult, on_click: Callable[[list[float]], None] | None =
         with above_toggle:
             fractions_chart(result, not whole, on_click)
     with roc_cell:
-        chart(roc.methods_figure(result.rocs, result.problem.classes), roc.READING, name="roc")
+        chart(*plots.of_roc(result), name="roc")
     with notes_cell:
         st.caption(f"*Without prior* {tables.WITHOUT_PRIOR}")
 
@@ -115,7 +106,7 @@ def classifiers(result: FitResult) -> None:
     classes = result.problem.classes
     left, right = st.columns(2)
     with left:
-        chart(roc.methods_figure(result.rocs, classes, rejection), roc.READING, name="methods")
+        chart(*plots.of_roc(result, rejection), name="methods")
     with right:
         chart(
             roc.classes_figure(result.rocs, classes, rejection),
@@ -131,8 +122,7 @@ def classifiers(result: FitResult) -> None:
 
 
 def model_checks(result: FitResult) -> None:
-    assert result.verdict.checks
-    figures = checks.check_figures(result.verdict.checks, result.problem, result.sample)
+    figures = plots.of_checks(result).values()
     cells = (cell for _ in range(0, len(figures), 2) for cell in st.columns(2))
     for index, (cell, (figure, reading)) in enumerate(zip(cells, figures, strict=False)):
         with cell:
@@ -171,9 +161,7 @@ def diagnostics(result: FitResult) -> None:
     )
     rhat, ess = (float(each[index]) for each in rhat_and_ess(chains))
     reading = f"Chains that agree overlap like noise. R-hat {rhat:.4f}, ESS {ess:,.0f}."
-    chart(
-        checks.traces_figure(chains[..., index], f"{names[index]} fraction"), reading, name="traces"
-    )
+    chart(plots.of_trace(result, names[index]), reading, name="traces")
     with st.expander("Stan source"):
         st.code(programs.source("mixture"), "stan")
 

@@ -2,11 +2,15 @@
 
 import re
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit import runtime
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
+from flavormix_core.configuration import configuration
 from flavormix_core.errors import InputError
 from flavormix_core.exchange.inspection import trees_in
 from pages.hosting.services import services
@@ -15,48 +19,69 @@ from pages.parts.frame import literal
 from pages.parts.session import visitor
 from pages.parts.waiting import compute, task
 
-TABLE_TYPES = ["csv", "tsv", "txt", "parquet", "root"]
+TABLE_TYPES = ["csv", "tsv", "txt", "gz", "bz2", "xz", "parquet", "root", "h5", "hdf5"]
+MOST_UPLOADS = 4  # times the limit for one file, for all in one place
 
 
 def _remove(slot: str) -> None:
-    if path := st.session_state.pop(f"upload:{slot}", None):
+    for path in st.session_state.pop(f"upload:{slot}", []):
         services().discard(path.parents[1])
 
 
-def _store(slot: str) -> None:
-    file: Any = st.session_state[f"uploader:{slot}"]
-    _remove(slot)
-    if file is None:
+def _store(slot: str, key: str) -> None:
+    """A new batch replaces the last, unless it is to be added. The widget then starts empty."""
+    held = st.session_state.get(key)
+    # A batch that was stored comes once more, as deleted files, if another upload follows at once.
+    files = [f for f in (held if isinstance(held, list) else [held]) if isinstance(f, UploadedFile)]
+    if not files:
         return
-    name = re.sub(r"[/\\\x00]|^\.", "_", file.name).encode()[-200:].decode(errors="ignore")
+    st.session_state[f"batches:{slot}"] = st.session_state.get(f"batches:{slot}", 0) + 1
+    if not st.session_state.get(f"add:{slot}"):
+        _remove(slot)
+    paths: list[Path] = st.session_state.setdefault(f"upload:{slot}", [])
     try:
-        own = services().folder_of(visitor())
-        own.mkdir(exist_ok=True)
-        # In the repeat command, the slot tells a guide from a sample of the same name.
-        path = Path(tempfile.mkdtemp(dir=own), slot, name)
-        path.parent.mkdir()
-        st.session_state[f"upload:{slot}"] = path
-        path.write_bytes(file.getbuffer())
+        (own := services().folder_of(visitor())).mkdir(exist_ok=True)
+        for file in files:
+            name = re.sub(r"[/\\\x00]|^\.", "_", file.name).encode()[-200:].decode(errors="ignore")
+            # In the repeat command, this folder tells a file from another of the same name.
+            twins = sum(path.name == name for path in paths)
+            paths.append(Path(tempfile.mkdtemp(dir=own), slot + str(twins or ""), name))
+            paths[-1].parent.mkdir()
+            paths[-1].write_bytes(file.getbuffer())
+            runtime.get_instance().uploaded_file_mgr.remove_file(visitor(), file.file_id)  # type: ignore[attr-defined]
+        if (
+            sum(path.stat().st_size for path in paths)
+            > MOST_UPLOADS * configuration().upload_mb * 2**20
+        ):
+            raise OSError
     except OSError:
         _remove(slot)
         st.session_state[f"upload failed:{slot}"] = True
 
 
-def uploaded(slot: str, label: str, types: list[str], help: str) -> Path | None:
-    """The file outlives a page switch, which empties Streamlit's own widget."""
-    in_widget = st.file_uploader(
-        label, types, key=f"uploader:{slot}", help=help, on_change=_store, args=(slot,)
-    )
+def uploaded(
+    slot: str, label: str, types: list[str], help: str, several: bool = False
+) -> list[Path]:
+    """The files outlive a page switch, which would empty Streamlit's own widget."""
+    key = f"uploader:{slot}:{st.session_state.get(f'batches:{slot}', 0)}"
+    uploader: Any = st.file_uploader
+    uploader(label, types, several, key=key, help=help, on_change=_store, args=(slot, key))
     if st.session_state.pop(f"upload failed:{slot}", False):
         raise InputError(
-            "The server has no room for this file. Try a smaller one, or tell its host."
+            "The server has no room for these files. Try smaller ones, or tell its host."
         )
-    path: Path | None = st.session_state.get(f"upload:{slot}")
-    if path and in_widget is None:
-        st.button(
-            f"Remove {literal(path.name)}", key=f"remove:{slot}", on_click=_remove, args=(slot,)
+    paths: list[Path] = st.session_state.get(f"upload:{slot}", [])
+    if paths:
+        st.button(f"Remove {_named(paths)}", key=f"remove:{slot}", on_click=_remove, args=(slot,))
+    if paths and several:
+        st.toggle(
+            "Add the next upload to it", key=f"add:{slot}", help="Otherwise that replaces it."
         )
-    return path
+    return paths
+
+
+def _named(paths: Sequence[str | Path]) -> str:
+    return literal(Path(paths[0]).name) + f" and {len(paths) - 1} more" * (len(paths) > 1)
 
 
 def chosen_tree(slot: str, path: Path) -> str | None:
@@ -70,6 +95,6 @@ def chosen_tree(slot: str, path: Path) -> str | None:
         )
 
 
-def name_files(sample: str, guide: str | None) -> None:
-    guided = f", guided by **{literal(Path(guide).name)}**" if guide else ""
-    st.caption(f"Result for **{literal(Path(sample).name)}**{guided}")
+def name_files(sample: Sequence[str | Path], guide: Sequence[str | Path]) -> None:
+    guided = f", guided by **{_named(guide)}**" if guide else ""
+    st.caption(f"Result for **{_named(sample)}**{guided}")

@@ -144,11 +144,11 @@ def test_hostile_names_stay_text(browser, running, events_csv, tmp_path):
     with tab(browser, f"{running.url}/your-data") as page:
         finished(page, "600 events")
         upload(page, tmp_path / "**constant**.csv")
-        expect(page.get_by_text("cannot tell which classes")).to_be_visible()
-        type_into(page, "Classes", "c,b")
         expect(page.get_by_text("is constant")).to_contain_text("<img src=x id=planted> **bold**")
         assert page.locator(planted).count() == 0
         upload(page, tmp_path / "good.csv")
+        expect(page.get_by_text("cannot tell which classes")).to_be_visible()
+        type_into(page, "Classes", "c,b")
         finished(page, "300 events", charts=3)
         download_bundle(page, tmp_path / "run.zip")
         assert page.locator(planted).count() == 0

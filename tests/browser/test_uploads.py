@@ -1,5 +1,8 @@
 """Uploads: their life, their results, and the ways out of their errors."""
 
+import gzip
+
+import correctionlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,7 +110,7 @@ def test_trees_can_be_chosen_on_both_pages(page, tmp_path):
     upload(page, tmp_path / "trees.root")
     finished(page, "300 events")
     type_into(page, "Tree of the sample", "empty")
-    expect(page.get_by_text("is empty")).to_contain_text("“Tree of the sample”")
+    expect(page.get_by_text("has no events")).to_contain_text("“Tree of the sample”")
 
     switch_to(page, "Quark/gluon")
     type_into(page, "Jets", "Your table")
@@ -126,3 +129,33 @@ def test_one_upload_cannot_guide_itself(browser, running, tmp_path):
         send(page, jets, tmp_path / "jets.csv")
         send(page, jets, tmp_path / "jets.csv", index=1)
         expect(page.get_by_text("holds the fitted jets themselves")).to_be_visible()
+
+
+def test_several_files_are_cut_fitted_and_handed_over(page, tmp_path):
+    for index in range(3):
+        WITH_PT[100 * index :][:100].to_csv(tmp_path / f"part{index}.csv", index=False)
+    upload(page, [tmp_path / "part0.csv", tmp_path / "part1.csv"])
+    finished(page, "200 events")
+    choose(page, "Add the next upload to it")
+    finished(page, "200 events")
+    upload(page, tmp_path / "part2.csv")
+    finished(page, "Result for part0.csv and 2 more")
+    send(page, fm.simulate(2000, seed=53), tmp_path / "guide.csv", index=1)
+    finished(page, "guided by guide.csv")
+    choose(page, "Cuts and other columns")
+    page.get_by_label("Cuts", exact=True).fill("score_1 > -3\nscore_2 > -3")
+    page.get_by_label("Cuts", exact=True).blur()
+    finished(page, f"{((EVENTS.score_1 > -3) & (EVENTS.score_2 > -3)).sum()} events, adaptive")
+
+    choose(page, "Export")
+    finished(page, "--cut")
+    with page.expect_download() as download:
+        page.get_by_text("Download the scale factors").click()
+    text = gzip.decompress(download.value.path().read_bytes()).decode()
+    assert list(correctionlib.CorrectionSet.from_string(text)) == ["scale_factor"]
+
+    choose(page, "Toys")
+    type_into(page, "Toys", "2")
+    finished(page, "Run toys like this fit")
+    choose(page, "Run toys like this fit")
+    finished(page, "on the same toys", charts=3)

@@ -27,7 +27,11 @@ ROOT = Path(__file__).parents[2]
         ("fit {events} --prior flat", "'flat'"),
         ("fit {events} --prior point --modes 8,30", "from 1 to 24"),
         ("fit {events} --range 50 60", "one bin"),
-        ("fit {events} --weight score_1", "weighted sample"),
+        ("fit {events} --weight flavor_1", "is not a number"),
+        ("fit {events} --calibration sf.json.gz", "need your own simulation"),
+        ("fit {events} {events}", "named twice"),
+        ("fit {events} --cut nMuon==1", "has no column 'nMuon'"),
+        ("toys --like run.zip --events 20", "Drop --events"),
         ("fit {events} --min-pt 20", "no pt column"),
         ("fit {events} --out {events}", "is an input"),
         ("fit {constant} --classes c,b", "is constant"),
@@ -91,6 +95,7 @@ def test_the_shown_command_repeats_the_run_whatever_the_names(tmp_path, events_c
     result = fm.fit(
         tmp_path / "-my file.csv",
         scores=names,
+        classes="cccc,ccbb,bbbb",
         edges=(-7, -1e-5, 3, 12),
         prior=fm.Prior(name="gp", gp_length=1),
     )

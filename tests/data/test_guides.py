@@ -5,7 +5,7 @@ import pytest
 import flavormix_core as fm
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.files.guide_files import read_guide
+from flavormix_core.data.files.guide_files import read_guide_files
 from flavormix_core.data.smoothing import smooth
 from flavormix_core.pipeline.inputs import prepare
 
@@ -14,7 +14,7 @@ TRUE = fm.Simulation().true_curves(CLASSES, AXIS.edges)
 
 
 def guides_from(path, classes=CLASSES, **columns):
-    guide = read_guide(fm.EventFile(path=path, **columns), None, 1)
+    guide = read_guide_files(fm.EventFile(path=path, **columns), None, 1)
     return guide.curves(AXIS, classes.flavors, 1000 * TRUE.sum(axis=0))
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import flavormix_core as fm
 from flavormix_core.data.files.columns import propose_scores
-from flavormix_core.data.files.selection import read_jets
+from flavormix_core.data.files.reading import read_jets
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare, read_inputs
 

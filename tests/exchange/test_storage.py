@@ -92,7 +92,7 @@ def test_a_result_converts_to_arviz(result):
 def test_links_restore_the_set_up(events, shift, prior, seed):
     run = (
         fm.Run()
-        .simulating(events=events, curves={"b": fm.Curve(shift=shift)})
+        .simulating(events=events, curves={"b": fm.Curve(shift=shift)} if shift else {})
         .with_prior(prior)
         .with_seed(seed)
     )
@@ -137,6 +137,19 @@ def test_the_cache_is_private_and_never_unpickles(tmp_path, monkeypatch):
     assert not (tmp_path / "sprung").exists()
 
 
+def test_a_held_lock_costs_only_the_cached_result(tmp_path, monkeypatch):
+    monkeypatch.setenv("FLAVORMIX_CACHE", str(tmp_path))
+    cache.write("key", b"value")
+    holder = sqlite3.connect(tmp_path / "results/cache.db", isolation_level=None)
+    # A write-ahead log would not work in a network folder.
+    assert holder.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+    holder.execute("BEGIN EXCLUSIVE")
+    cache.write("other", b"value")
+    assert cache.read("key") is None
+    holder.close()
+    assert cache.read("key") == b"value"
+
+
 def test_the_cache_stays_within_its_size(tmp_path, monkeypatch):
     monkeypatch.setenv("FLAVORMIX_CACHE", str(tmp_path))
     monkeypatch.setenv("FLAVORMIX_CACHE_MB", "2")
@@ -175,7 +188,9 @@ def test_the_codec_stores_every_setting_under_the_names_of_format_1():
             if isinstance(value, dict)
             else value == again[name]
         )
-    assert all(set(names) == set(kind.model_fields) for kind, names in run_codec.STORED.items())
+    assert all(
+        set(names) == set(kind.model_fields) - {"held"} for kind, names in run_codec.STORED.items()
+    )
 
 
 def test_the_cache_key_follows_code_in_any_folder(tmp_path, monkeypatch):

@@ -2,18 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
 
-from flavormix_core.data.files.formats import open_table
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Table, plain
 from flavormix_core.errors import InputError, quoted
-from flavormix_core.paths import users_path
-from flavormix_core.settings import Settings
 
 # Names that taggers' outputs go by, the likeliest first.
 TAGGER_NAMES = (
@@ -50,30 +46,6 @@ JET_PT = re.compile(r"jet.*(?<![a-z])pt(?![a-z])|jets?pt(?![a-z])|(?<![a-z])pt_?
 LISTED_NAMES = 20
 
 
-class EventFile(Settings):
-    """Each group of columns is one per-jet branch, or one flat column for each jet."""
-
-    kind: Literal["file"] = "file"
-    path: str
-    tree: str | None = None
-    scores: tuple[str, ...] = ()
-    flavors: tuple[str, ...] = ()
-    pt: tuple[str, ...] = ()
-    eta: tuple[str, ...] = ()
-    min_pt: float | None = Field(default=None, ge=0)
-    max_eta: float | None = Field(default=None, gt=0)
-    weight: str | None = None
-    """Of a guide. Left out, it is found by its name; "none" turns it off."""
-
-    @field_validator("path", mode="before")
-    @classmethod
-    def _accept_path_objects(cls, path: object) -> object:
-        return str(path) if isinstance(path, Path) else path
-
-    def open(self, expected: Sequence[str] = ()) -> Table:
-        return open_table(users_path(self.path), self.tree, self.scores or expected)
-
-
 @dataclass(frozen=True)
 class Columns:
     scores: list[str]
@@ -82,6 +54,16 @@ class Columns:
     eta: list[str]
     weight: list[str]
     per_jet: bool  # one branch holds every jet
+    is_guide: bool
+
+    def option(self, name: str) -> str:
+        return f"--{'guide-' * self.is_guide}{name}"
+
+    def required_of(self, table: Table) -> "Columns":
+        """As another file spells them."""
+        groups = ("scores", "flavors", "pt", "eta", "weight")
+        spelled: dict[str, Any] = {g: list(map(table.require, getattr(self, g))) for g in groups}
+        return replace(self, **spelled)
 
 
 def numbered(table: Table, stem: str) -> list[str]:
@@ -120,6 +102,14 @@ def _paired(scores: list[str], others: list[str]) -> list[str]:
     )
 
 
+def places_in_family(table: Table, scores: list[str], size: int) -> list[int]:
+    """Where each flat score's jet stands among `size` columns that are numbered like them."""
+    numbers = _jet_numbers(scores) or [int(digits) for digits in re.findall(r"\d+", scores[0])[-1:]]
+    first = 0 if 0 in numbers or table.find(re.sub(r"\d+(\D*)$", r"0\1", scores[0])) else 1
+    places = [number - first for number in numbers]
+    return places if len(places) == len(scores) and max(places) < size else list(range(size))
+
+
 def _likely(names: list[str], patterns: tuple[str, ...]) -> list[str]:
     for pattern in patterns:
         if matches := [name for name in names if re.search(pattern, plain(name))]:
@@ -146,6 +136,9 @@ def propose_flavors(table: Table, scores: list[str]) -> list[str]:
     family = numbered(table, "flavor") or _likely(table.names, FLAVOR_NAMES)
     if len(scores) > 1 and not _jet_numbers(scores):
         return siblings(table, scores, "flavor")
+    if len(scores) == 1 and len(family) > 1:  # a defined score, or one jet of several
+        stem = table.find(re.sub(r"_?\d+$", "", family[0]))
+        return [stem] if stem and table.first_lengths(scores[0]) is not None else family
     return _paired(scores, family)
 
 
@@ -232,4 +225,4 @@ def resolve(source: EventFile, table: Table, is_guide: bool = False) -> Columns:
                 f"columns. Give one for each score ({option})."
             )
     weights = named([weight] if weight and weight != NONE else [])
-    return Columns(scores, named(flavors), pt, eta, weights, per_jet)
+    return Columns(scores, named(flavors), pt, eta, weights, per_jet, is_guide)

@@ -20,13 +20,14 @@ OWN_NUMBERING = {1, 2, 3}
 
 
 class FlavorReader:
-    """Reads one file's labels, chunk by chunk. `remedy` says how to do without them."""
+    """Reads the labels of one sample or guide, chunk by chunk."""
 
-    def __init__(self, table: Table, remedy: str) -> None:
-        self._table, self._codes = table, set[int]()
-        self._remedy = f"Use l, c and b, or the codes 0, 4 and 5{remedy}."
+    def __init__(self, is_guide: bool) -> None:
+        self._codes = set[int]()
+        without = "; or fit without the truth (--flavors none)" * (not is_guide)
+        self._remedy = f"Use l, c and b, or the codes 0, 4 and 5{without}."
 
-    def indices(self, rows: Ints, labels: NDArray[Any]) -> Ints:
+    def indices(self, table: Table, rows: Ints, labels: NDArray[Any]) -> Ints:
         """Into FLAVORS."""
         indices, unread = np.zeros(len(labels), np.uint8), np.ones(len(labels), bool)
         # There are few distinct labels, so this is faster than sorting them.
@@ -34,7 +35,7 @@ class FlavorReader:
             first = int(unread.argmax())
             if not (flavor := self._flavor(labels[first])):
                 raise InputError(
-                    f"{self._table.title}, {self._table.place(int(rows[first]))}: "
+                    f"{table.title}, {table.place(int(rows[first]))}: "
                     f"{quoted(labels[first])} is not a flavor. {self._remedy}"
                 )
             same = labels == labels[first]
@@ -42,12 +43,12 @@ class FlavorReader:
             unread &= ~same
         return indices
 
-    def check_codes(self) -> None:
+    def check_codes(self, title: str) -> None:
         """After the last chunk."""
         if self._codes & OWN_NUMBERING and all(CODES[code] == "l" for code in self._codes):
             found = ", ".join(map(str, sorted(self._codes)))
             raise InputError(
-                f"The flavors of {self._table.title} are the codes {found}, which would all mean "
+                f"The flavors of {title} are the codes {found}, which would all mean "
                 f"light. {self._remedy}"
             )
 

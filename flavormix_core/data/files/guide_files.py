@@ -4,17 +4,13 @@ import numpy as np
 
 from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import bin_centres
-from flavormix_core.data.files.columns import (
-    NONE,
-    EventFile,
-    numbered,
-    propose_flavors,
-    resolve,
-)
-from flavormix_core.data.files.selection import select_jets
+from flavormix_core.data.files.columns import NONE, numbered, propose_flavors
+from flavormix_core.data.files.reading import Reader
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Table
 from flavormix_core.data.guides import Guide, HistogramGuide, LabelledGuide
 from flavormix_core.errors import InputError, quoted
+from flavormix_core.progress import Progress, no_progress
 
 NO_EVENTS = (
     "The guide does not hold whole events like the sample's, so it says nothing of the classes, "
@@ -23,31 +19,37 @@ NO_EVENTS = (
 NORMALISED = 0.02  # room for rounded heights
 
 
-def read_guide(source: EventFile, fitted: EventFile | None, jets: int) -> Guide:
+def read_guide_files(
+    source: EventFile, fitted: EventFile | None, jets: int, progress: Progress = no_progress
+) -> Guide:
     """Columns that are not named are those of the `fitted` file, where the guide has them."""
-    table = source.open(fitted.scores if fitted else ())
+    files, _ = source.listed()
+    table = source.open(files[0], fitted.scores if fitted else ())
     if not (source.flavors or propose_flavors(table, [])) and (table.find("b") or table.find("c")):
-        if source.weight not in (None, NONE):
+        if source.weight not in (None, NONE) or source.scales or len(files) > 1:
             raise InputError(
-                f"{table.title} holds histograms, which take no weight. Drop the guide's weight "
-                "(--guide-weight)."
+                f"{table.title} holds histograms, which take no weight and no second file. Add "
+                "them up in one, and drop the guide's weight (--guide-weight)."
             )
         return _histograms(table)
+    if source.event_id and not all(map(table.find, source.event_id)):
+        source = source.changed(event_id=())  # it has one row an event, or no events at all
+    table = source.viewed(table, files[0])
     for group in ("scores", "flavors", "pt", "eta") if fitted else ():
         names = getattr(fitted, group)
-        if not getattr(source, group) and all(map(table.find, names)):
+        if not getattr(source, group) and all(map(table.has, names)):
             source = source.changed(**{group: names})
     if fitted and fitted.scores and not source.scores and not numbered(table, "score"):
-        missing = next(name for name in fitted.scores if not table.find(name))
+        missing = next(name for name in fitted.scores if not table.has(name))
         raise InputError(
             f"The guide {table.title} lacks the sample's score column {quoted(missing)}. Name its "
             "own score columns (--guide-scores), or use a guide scored by the same tagger."
         )
-    return _labelled(source, table, jets)
+    return _labelled(Reader(source, True, progress), jets)
 
 
-def _labelled(source: EventFile, table: Table, jets: int) -> LabelledGuide:
-    columns = resolve(source, table, is_guide=True)
+def _labelled(reader: Reader, jets: int) -> LabelledGuide:
+    columns, table = reader.columns, reader.table
     if not columns.flavors:
         raise InputError(
             f"The guide {table.title} has no labels. Give flavor_1, flavor_2, ... beside its "
@@ -56,17 +58,9 @@ def _labelled(source: EventFile, table: Table, jets: int) -> LabelledGuide:
         )
     count = len(columns.scores)
     whole_events = columns.per_jet or count == jets or (count > jets and bool(columns.pt))
-    found = select_jets(table, source, columns, jets if whole_events else count, is_guide=True)
-    notes = [] if whole_events else [NO_EVENTS]
-    if found.weights is not None and not np.isfinite(found.weights).all():
-        row = int(found.rows[np.argmin(np.isfinite(found.weights))])
-        raise InputError(
-            f"{table.title}, {table.place(row)}: the weight is missing or infinite. Correct it, or "
-            "set the guide's weight to none (--guide-weight)."
-        )
-    if columns.weight and not source.weight:
-        notes.append(f"The guide is weighted by its column {quoted(columns.weight[0])}.")
-    return LabelledGuide(table.title, (*notes, *found.notes), found, whole_events)
+    found = reader.stream(jets if whole_events else count).whole()
+    notes = (*[NO_EVENTS] * (not whole_events), *reader.notes())
+    return LabelledGuide(reader.title, notes, found, whole_events)
 
 
 def _histograms(table: Table) -> HistogramGuide:

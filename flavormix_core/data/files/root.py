@@ -9,7 +9,7 @@ import awkward as ak
 import numpy as np
 import uproot
 
-from flavormix_core.data.files.table import Chunk, Column, Table
+from flavormix_core.data.files.table import CHUNK_EVENTS, Chunk, Column, Table
 from flavormix_core.errors import InputError, quoted
 
 NUMBERS = re.compile(
@@ -27,44 +27,50 @@ def tree_names(file: Any) -> list[str]:
     """The likeliest first: Events, and then the longest."""
     kinds = file.classnames(cycle=False)
     trees = [name for name, kind in kinds.items() if kind in ("TTree", "TNtuple", "ROOT::RNTuple")]
-    return sorted(trees, key=lambda name: (name != "Events", -file[name].num_entries))
+    return (
+        trees
+        if len(trees) == 1
+        else sorted(trees, key=lambda name: (name != "Events", -file[name].num_entries))
+    )
+
+
+def tree_in(path: Path, title: str, tree: str | None) -> Any:
+    """Its file closes with it."""
+    file = open_file(path)
+    if not (trees := tree_names(file)):
+        raise InputError(
+            f"{title} has no tree: it holds other objects, or is damaged. Give a file of events."
+        )
+    only = len(trees) == 1 or not file[trees[1]].num_entries
+    tree = tree or (trees[0] if only else "Events")
+    if tree not in trees:
+        raise InputError(
+            f"{title} has no tree {quoted(tree)}. Name one of its trees (--tree): "
+            f"{', '.join(map(quoted, trees[:8]))}."
+        )
+    return file[tree]
 
 
 class RootTable(Table):
-    def __init__(self, path: Path, tree: str | None) -> None:
-        super().__init__(path)
-        with open_file(self.path) as file:
-            trees = tree_names(file)
-            if not trees:
-                raise InputError(
-                    f"{self.title} has no tree: it holds other objects, or is damaged. Give a "
-                    "file of events."
-                )
-            only = len(trees) == 1 or not file[trees[1]].num_entries
-            self._tree = tree or (trees[0] if only else "Events")
-            if self._tree not in trees:
-                raise InputError(
-                    f"{self.title} has no tree {quoted(self._tree)}. Name one of its trees "
-                    f"(--tree): {', '.join(map(quoted, trees[:8]))}."
-                )
-            if len(trees) > 1 and not file[self._tree].num_entries:
-                raise InputError(
-                    f"The tree {quoted(self._tree)} of {self.title} is empty. Choose another "
-                    "(--tree)."
-                )
-            self.names = file[self._tree].keys()
-            self.events = file[self._tree].num_entries
+    if_empty = "Choose another tree (--tree), or another file."
+
+    def __init__(self, tree: Any, title: str) -> None:
+        super().__init__(title)
+        self._tree, self.names, self.events = tree, tree.keys(), tree.num_entries
 
     def _read(self, numbers: Sequence[str], labels: Sequence[str], size: int) -> Iterator[Chunk]:
-        with open_file(self.path) as file:
-            tree = file[self._tree]
-            for first in range(0, tree.num_entries, size):
-                last = min(first + size, tree.num_entries)
-                columns = {
-                    name: self._column(name, tree[name], first, last)
-                    for name in (*numbers, *labels)
-                }
-                yield Chunk(np.arange(first, last, dtype=np.int32), columns)
+        branches = {name: self._tree[name] for name in (*numbers, *labels)}
+        # A basket is unpacked whole, so a chunk ends where one does.
+        baskets = getattr(next(iter(branches.values())), "entry_offsets", [])
+        first, events = 0, self._tree.num_entries
+        while first < events:
+            last = min(first + size, events)
+            if size >= CHUNK_EVENTS:
+                last = next((end for end in baskets if last <= end <= events), last)
+            columns = {
+                name: self._column(name, each, first, last) for name, each in branches.items()
+            }
+            yield Chunk(np.arange(first, first := last, dtype=np.int32), columns)
 
     def _column(self, name: str, branch: Any, first: int, last: int) -> Column:
         # Reading an experiment's own classes fails, and that is no sign of damage.
@@ -75,7 +81,8 @@ class RootTable(Table):
             lengths, array = ak.to_numpy(ak.num(array)), ak.flatten(array)
         if not isinstance(array.type.content, ak.types.NumpyType):
             raise self._not_numbers(name)
-        return Column(ak.to_numpy(array), lengths)
+        values = ak.to_numpy(array)
+        return Column(values.view(np.int8) if values.dtype == bool else values, lengths)
 
     def _not_numbers(self, name: str) -> InputError:
         return InputError(

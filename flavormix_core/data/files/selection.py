@@ -1,5 +1,6 @@
-"""From a file's rows to the leading jets of the events that pass the cuts."""
+"""From a chunk of rows to the leading jets of the events that pass the cuts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,175 +8,191 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flavormix_core.arrays import Bools, Floats, Ints
-from flavormix_core.data import screening
 from flavormix_core.data.events import Jets
-from flavormix_core.data.files.columns import Columns, EventFile, find_weight, resolve
+from flavormix_core.data.files.columns import Columns, places_in_family
+from flavormix_core.data.files.expressions import Expression, is_true, parse
 from flavormix_core.data.files.flavor_codes import FlavorReader
-from flavormix_core.data.files.table import Chunk, Table
+from flavormix_core.data.files.sources import EventFile
+from flavormix_core.data.files.table import Chunk, Column, Table
+from flavormix_core.data.files.views import evaluated
 from flavormix_core.errors import InputError, quoted
-from flavormix_core.limits import MAX_JETS
-
-USUAL_JETS = 4
 
 
 @dataclass(frozen=True)
-class _Selected:
-    rows: Ints
-    scores: list[Floats]  # one array for each jet
-    flavors: list[NDArray[Any]]
-    weights: list[Floats]
-    left: list[int]  # events after each step of the cut flow
+class Selection:
+    """Of one table."""
 
+    table: Table
+    source: EventFile
+    columns: Columns
+    jets: int
+    labels: FlavorReader
 
-def read_jets(source: EventFile, jets: int | None) -> Jets:
-    """With `jets` None, one for each score column, or the usual four of a per-jet branch."""
-    table = source.open()
-    columns = resolve(source, table)
-    count = len(columns.scores)
-    jets = jets or (USUAL_JETS if columns.per_jet or count > MAX_JETS else count)
-    # With spare columns, only pT or the user's own list says which jets lead.
-    if not columns.per_jet and (
-        count < jets or (count > jets and not (source.scores or columns.pt))
-    ):
-        raise InputError(
-            f"{table.title} has {count} score column{'s' * (count > 1)}, but the classes have "
-            f"{jets} jet{'s' * (jets > 1)}. Give classes of {count} letter{'s' * (count > 1)} "
-            f"(--classes), such as {'c' * count},{'b' * count}, or name the score columns "
-            "(--scores)."
-        )
-    return select_jets(table, source, columns, jets)
+    @property
+    def cuts(self) -> list[Expression]:
+        return list(map(parse, self.source.cuts))
 
+    @property
+    def numbers(self) -> list[str]:
+        """The columns to read, beside the labels."""
+        columns = self.columns
+        of_cuts = (self.table.require(name) for cut in self.cuts for name in cut.names)
+        return [*columns.scores, *columns.pt, *columns.eta, *columns.weight, *of_cuts]
 
-def select_jets(
-    table: Table, source: EventFile, columns: Columns, jets: int, is_guide: bool = False
-) -> Jets:
-    numbers = [*columns.scores, *columns.pt, *columns.eta, *columns.weight]
-    parts: list[_Selected] = []
-    for chunk in table.chunks(numbers, columns.flavors):
-        if source.min_pt and not parts:
-            pt = chunk.columns[columns.pt[0]].values[:10_000]
-            screening.check_units(table.title, pt[pt > 0], source.min_pt)
-        parts.append(_select(table, source, columns, chunk, jets))
+    def of(self, chunk: Chunk) -> Jets:
+        columns, events = self.columns, len(chunk.rows)
+        lengths = self._jets_per_event(chunk)
+        is_flat = lengths is None
 
-    steps = ["in the file", f"with {jets} or more jets"]
-    steps += [f"after pT > {source.min_pt:g}"] if source.min_pt is not None else []
-    steps += [f"after |eta| < {source.max_eta:g}"] if source.max_eta is not None else []
-    cut_flow = tuple(
-        zip(steps, np.sum([part.left for part in parts], axis=0).tolist(), strict=True)
-    )
-    if not cut_flow[-1][1]:
-        flow = ", ".join(f"{events:,} {step}" for step, events in cut_flow)
-        raise InputError(
-            f"No event of {table.title} is left ({flow}). Loosen the cuts, or use fewer jets."
-        )
+        def values(names: list[str]) -> list[NDArray[Any]]:
+            return [chunk.columns[name].values for name in names]
 
-    rows = np.concatenate([part.rows for part in parts])
-    scores = np.empty((jets, len(rows)), np.result_type(np.float32, *parts[0].scores))
-    for jet, out in enumerate(scores):
-        np.concatenate([part.scores[jet] for part in parts], out=out)
-    if not columns.pt:
-        screening.check_padding(table.title, scores)
-    screening.check_duplicates(table.title, scores)
-    flavors = None
-    if columns.flavors:
-        reader = FlavorReader(
-            table, "" if is_guide else "; or fit without the truth (--flavors none)"
-        )
-        flavors = np.hstack(
-            [[reader.indices(part.rows, labels) for labels in part.flavors] for part in parts]
-        )
-        reader.check_codes()
-    weights = np.concatenate([p.weights[0] for p in parts], dtype=float) if columns.weight else None
-    names = (
-        columns.scores
-        if len(columns.scores) == len(scores)
-        else [",".join(columns.scores)] * len(scores)
-    )
-    notes = []
-    if not is_guide and (unused := find_weight(table)):
-        notes.append(f"Column {quoted(unused)} is not used: every event counts once.")
-    if columns.per_jet and not columns.pt:
-        notes.append(
-            f"No pT was found in {table.title}, so its first jets count as the leading ones. Name "
-            "the pT branch if they are not (--pt)."
-        )
-    return Jets(scores, flavors, rows, cut_flow, weights, tuple(names), tuple(notes))
+        def per_jet(names: list[str]) -> NDArray[Any]:
+            return np.stack(values(names), axis=1).ravel() if is_flat else values(names)[0]
 
-
-def _select(
-    table: Table, source: EventFile, columns: Columns, chunk: Chunk, jets: int
-) -> _Selected:
-    def values(names: list[str]) -> list[NDArray[Any]]:
-        return [chunk.columns[name].values for name in names]
-
-    lengths = _jets_per_event(table, columns, chunk)
-    events, scores = len(chunk.rows), values(columns.scores)
-    uncut = source.min_pt is None and source.max_eta is None
-    # A missing jet is padded with a pT of zero or less, or in a flat table with an empty cell.
-    # In a branch, NaN is a jet with no score.
-    present = [~np.isnan(score) for score in scores] if lengths is None else []
-    for is_there, pt in zip(present, values(columns.pt), strict=False):
-        is_there &= pt > 0
-    if uncut and len(present) == jets and all(is_there.all() for is_there in present):
-        return _Selected(
-            chunk.rows, scores, values(columns.flavors), values(columns.weight), [events] * 2
-        )
-
-    def per_jet(names: list[str]) -> NDArray[Any]:
-        return np.stack(values(names), axis=1).ravel()
-
-    event_of_jet = np.repeat(np.arange(events), len(scores) if lengths is None else lengths)
-    passing = np.stack(present, axis=1).ravel() if present else np.ones(len(event_of_jet), bool)
-    if columns.pt:
-        passing &= per_jet(columns.pt) > 0
-
-    def enough() -> Bools:
-        return np.bincount(event_of_jet[passing], minlength=events) >= jets
-
-    left = [events, int(enough().sum())]
-    if source.min_pt is not None:
-        passing &= per_jet(columns.pt) > source.min_pt
-        left.append(int(enough().sum()))
-    if source.max_eta is not None:
-        passing &= np.abs(per_jet(columns.eta)) < source.max_eta
-        left.append(int(enough().sum()))
-
-    kept = np.flatnonzero(passing & enough()[event_of_jet])
-    owner = event_of_jet[kept]
-    starts_event = np.diff(owner, prepend=-1) > 0
-    if columns.pt:
-        pt = per_jet(columns.pt)[kept].astype(float)
-        if np.any((np.diff(pt) > 0) & ~starts_event[1:]):
-            kept = kept[np.lexsort((-pt, owner))]
-    chosen = kept[np.flatnonzero(starts_event) + np.arange(jets)[:, None]]
-    owners = event_of_jet[chosen[0]]
-    return _Selected(
-        chunk.rows[owners],
-        list(per_jet(columns.scores)[chosen]),
-        list(per_jet(columns.flavors)[chosen]) if columns.flavors else [],
-        [weight[owners] for weight in values(columns.weight)],
-        left,
-    )
-
-
-def _jets_per_event(table: Table, columns: Columns, chunk: Chunk) -> Ints | None:
-    """None for flat columns. Refuses columns that do not describe the same jets."""
-    first = columns.scores[0]
-    lengths = chunk.columns[first].lengths
-    for name in (*columns.scores, *columns.flavors, *columns.pt, *columns.eta):
-        other = chunk.columns[name].lengths
-        if (other is None) != (lengths is None) or not np.array_equal(other, lengths):  # type: ignore[arg-type]
-            raise InputError(
-                f"Columns {quoted(first)} and {quoted(name)} of {table.title} describe different "
-                "jets. Choose columns of one jet collection."
+        steps = [("in the file", events)]
+        if self._keeps_all(chunk, is_flat):
+            steps.append((f"with {self.jets} or more jets", events))
+            return self._jets(
+                chunk, slice(None), values(columns.scores), values(columns.flavors), steps
             )
-    if any(chunk.columns[name].lengths is not None for name in columns.weight):
-        raise InputError(
-            f"Column {quoted(columns.weight[0])} is not one weight for each event. Choose another, "
-            "or none (--guide-weight)."
+
+        lengths = np.full(events, len(columns.scores)) if lengths is None else lengths
+        bounds = np.append(0, np.cumsum(lengths))
+        alive, passing = np.ones(events, bool), np.ones(bounds[-1], bool)
+        before = bounds  # passing jets ahead of each event
+        passed = np.zeros(bounds[-1] + 1, np.int32)
+        for step, test in self._tests(chunk, lengths, per_jet, is_flat):
+            if test.lengths is None:
+                alive &= test.values
+            elif not test.values.all():
+                passing &= test.values
+                np.cumsum(passing, out=passed[1:])
+                before = passed[bounds]
+            alive &= np.diff(before) >= self.jets
+            steps.append((step, int(np.count_nonzero(alive))))
+
+        kept: Ints = np.flatnonzero(passing)
+        if columns.pt:
+            kept = _by_falling_pt(kept, per_jet(columns.pt), bounds, before)
+        chosen = kept[before[:-1][alive] + np.arange(self.jets)[:, None]]
+        flavors = list(per_jet(columns.flavors)[chosen]) if columns.flavors else []
+        return self._jets(chunk, alive, list(per_jet(columns.scores)[chosen]), flavors, steps)
+
+    def _keeps_all(self, chunk: Chunk, is_flat: bool) -> bool:
+        source, columns = self.source, self.columns
+        return (
+            is_flat
+            and len(columns.scores) == self.jets
+            and (source.min_pt, source.max_eta, source.cuts) == (None, None, ())
+            and not any(np.isnan(chunk.columns[name].values).any() for name in columns.scores)
+            and all((chunk.columns[name].values > 0).all() for name in columns.pt)
         )
-    if lengths is not None and len(columns.scores) > 1:
-        raise InputError(
-            f"Branch {quoted(first)} already holds every jet. Name it alone (--scores)."
+
+    def _tests(
+        self, chunk: Chunk, lengths: Ints, per_jet: Any, is_flat: bool
+    ) -> Iterator[tuple[str, Column]]:
+        """Each step of the cut flow, and the jets or the events that pass it."""
+        source, columns = self.source, self.columns
+        # A missing jet has a pT of zero or less, or an empty cell. In a branch, NaN is a jet with
+        # no score.
+        present = per_jet(columns.pt) > 0 if columns.pt else np.ones(lengths.sum(), bool)
+        if is_flat or chunk.columns[columns.scores[0]].padded:
+            present &= ~np.isnan(per_jet(columns.scores))
+        yield f"with {self.jets} or more jets", Column(present, lengths)
+        if source.min_pt is not None:
+            yield (
+                f"after pT > {source.min_pt:g}",
+                Column(per_jet(columns.pt) > source.min_pt, lengths),
+            )
+        if source.max_eta is not None:
+            central = np.abs(per_jet(columns.eta)) < source.max_eta
+            yield f"after |eta| < {source.max_eta:g}", Column(central, lengths)
+        for cut in self.cuts:
+            found = evaluated(cut, self.table, chunk.columns)
+            passes, own = is_true(found.values), found.lengths
+            if is_flat and found.padded and own is not None:
+                places = places_in_family(self.table, columns.scores, own[0])
+                passes, own = (
+                    passes.reshape(len(own), -1)[:, places].ravel(),
+                    np.full(len(own), len(places)),
+                )
+            if own is not None and not np.array_equal(own, lengths):
+                raise InputError(
+                    f"The cut {quoted(cut.text)} is about other objects than the jets of "
+                    f"{self.table.title}. Make it a cut on events, as in any(Muon_pt > 20) (--cut)."
+                )
+            yield f"after {cut.text}", Column(passes, own)
+
+    def _jets(
+        self,
+        chunk: Chunk,
+        alive: Bools | slice,
+        scores: list[Floats],
+        flavors: list[NDArray[Any]],
+        steps: list[tuple[str, int]],
+    ) -> Jets:
+        rows, names = chunk.rows[alive], self.columns.scores
+        return Jets(
+            np.array(scores, np.result_type(np.float32, *scores)),
+            np.array([self.labels.indices(self.table, rows, each) for each in flavors])
+            if flavors
+            else None,
+            rows,
+            tuple(steps),
+            self._weights(chunk, alive) if self.columns.weight else None,
+            tuple(names if len(names) == self.jets else [",".join(names)] * self.jets),
         )
-    return lengths
+
+    def _weights(self, chunk: Chunk, alive: Bools | slice) -> Floats:
+        (name,), option = self.columns.weight, self.columns.option("weight")
+        weights, lengths = chunk.columns[name].values, chunk.columns[name].lengths
+        if lengths is not None:
+            # With one row a jet, each jet repeats its event's.
+            weights, repeated = weights[(np.cumsum(lengths) - lengths)[lengths > 0]], weights
+            if not (
+                lengths.all()
+                and np.array_equal(np.repeat(weights, lengths), repeated, equal_nan=True)
+            ):
+                raise InputError(
+                    f"Column {quoted(name)} is not one weight for each event. Choose another, or "
+                    f"none ({option})."
+                )
+        if not (finite := np.isfinite(weights[alive])).all():
+            place = self.table.place(int(chunk.rows[alive][finite.argmin()]))
+            raise InputError(
+                f"{self.table.title}, {place}: the weight is missing or infinite. Correct it, or "
+                f"choose none ({option})."
+            )
+        return weights[alive].astype(float)
+
+    def _jets_per_event(self, chunk: Chunk) -> Ints | None:
+        """None for flat columns. Refuses columns that do not describe the same jets."""
+        columns = self.columns
+        first, lengths = columns.scores[0], chunk.columns[columns.scores[0]].lengths
+        for name in (*columns.scores, *columns.flavors, *columns.pt, *columns.eta):
+            other = chunk.columns[name].lengths
+            if (other is None) != (lengths is None) or not np.array_equal(other, lengths):  # type: ignore[arg-type]
+                raise InputError(
+                    f"Columns {quoted(first)} and {quoted(name)} of {self.table.title} describe "
+                    "different jets. Choose columns of one jet collection."
+                )
+        if lengths is not None and len(columns.scores) > 1:
+            raise InputError(
+                f"Branch {quoted(first)} already holds every jet. Name it alone (--scores)."
+            )
+        return lengths
+
+
+def _by_falling_pt(kept: Ints, pt: Floats, bounds: Ints, before: Ints) -> Ints:
+    """Most files are in that order already."""
+    rises = np.zeros(len(pt) + 1, bool)
+    np.greater(pt[1:], pt[:-1], out=rises[1:-1])
+    rises[bounds] = False
+    if not rises.any() and not np.isnan(pt).any():
+        return kept
+    # The bits of a positive float rise with it, so one sort of whole numbers does both keys.
+    events = np.repeat(np.arange(len(before) - 1), np.diff(before))
+    return kept[
+        np.argsort((events << 32) - pt[kept].astype(np.float32).view(np.int32), kind="stable")
+    ]

@@ -14,14 +14,19 @@ from flavormix_core.arrays import Ints
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_FILE_BYTES, MAX_FILE_EVENTS
 
-CHUNK_EVENTS = 1_000_000
+CHUNK_EVENTS = 250_000
 PROBED_EVENTS = 100
+
+
+class NoEventsError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
 class Column:
     values: NDArray[Any]  # numbers, with NaN for an empty cell; or text, if asked for as labels
     lengths: Ints | None = None  # jets in each event, if it is a per-jet branch
+    padded: bool = False  # made of flat columns, in which an empty cell is a missing jet
 
 
 @dataclass(frozen=True)
@@ -33,10 +38,10 @@ class Chunk:
 class Table(ABC):
     names: list[str]
     events: int | None = None  # if it is known before reading
+    if_empty = "Give a table with one event in each row."
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.title = quoted(path.name)
+    def __init__(self, title: str) -> None:
+        self.title = title
 
     @abstractmethod
     def _read(
@@ -52,7 +57,7 @@ class Table(ABC):
         """Only the named columns are read. Labels may be text."""
         events = 0
         self._check_events(self.events or 0)
-        with reading(self.path):
+        with reading(self.title):
             for chunk in self._read(
                 list(dict.fromkeys(numbers)), list(dict.fromkeys(labels)), size
             ):
@@ -61,9 +66,10 @@ class Table(ABC):
                 if len(chunk.rows):
                     yield chunk
         if not events:
-            raise InputError(
-                f"{self.title} has no events. Give a table with one event in each row."
-            )
+            raise self.no_events()
+
+    def no_events(self) -> NoEventsError:
+        return NoEventsError(f"{self.title} has no events. {self.if_empty}")
 
     def first_lengths(self, name: str) -> Ints | None:
         """The jets in the first events, if this is a per-jet branch of numbers."""
@@ -93,11 +99,20 @@ class Table(ABC):
             raise InputError(f"{self.title} has two columns named {quoted(wanted)}. Rename one.")
         return matches[0] if matches else None
 
+    def _ending_in(self, wanted: str) -> list[str]:
+        return [name for name in self.names if name.endswith(f".{wanted}")]
+
+    def has(self, wanted: str) -> bool:
+        return bool(self.find(wanted) or len(self._ending_in(wanted)) == 1)
+
     def require(self, wanted: str) -> str:
+        """A dotted name may also go by its end, if no other ends alike."""
         if (name := self.find(wanted)) is None:
             import difflib
 
-            close = difflib.get_close_matches(wanted, self.names, 4) or self.names[:8]
+            if len(ending := self._ending_in(wanted)) == 1:
+                return ending[0]
+            close = ending[:8] or difflib.get_close_matches(wanted, self.names, 4) or self.names[:8]
             raise InputError(
                 f"{self.title} has no column {quoted(wanted)}. "
                 f"Its columns include {', '.join(map(quoted, close))}. "
@@ -111,21 +126,20 @@ def plain(name: str) -> str:
 
 
 @contextlib.contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reading(title: str) -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except Exception as error:  # the libraries raise many kinds on a damaged file
         raise InputError(
-            f"{quoted(path.name)} cannot be read: it is damaged or cut short. Copy or write it "
-            "again."
+            f"{title} cannot be read: it is damaged or cut short. Copy or write it again."
         ) from error
 
 
-def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+def check_size(path: Path, title: str, limit: int = MAX_FILE_BYTES) -> None:
     if path.stat().st_size > limit:
         raise InputError(
-            f"{quoted(path.name)} is larger than {limit // 2**30} GB, the limit for its format. "
+            f"{title} is larger than {limit // 2**30} GB, the limit for its format. "
             "Keep fewer events or columns, and store them as Parquet."
         )

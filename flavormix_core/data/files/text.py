@@ -1,7 +1,7 @@
 """CSV and TSV tables, as spreadsheets and people save them."""
 
 import contextlib
-import csv
+import io
 import itertools
 import re
 from collections import deque
@@ -18,67 +18,51 @@ from numpy.typing import NDArray
 
 from flavormix_core.arrays import Floats
 from flavormix_core.data.files.table import Chunk, Column, Table, check_size, plain
+from flavormix_core.data.files.text_stream import (
+    BLOCK,
+    NUMBER,
+    OPENERS,
+    Blocks,
+    find_header,
+    open_bytes,
+)
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_TEXT_BYTES
 
 HEAD_LINES = 60
-NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 NO_VALUE = r"(?i)^(|#?n/?a|null|none)$"
 THOUSANDS = r"^-?[1-9]\d{0,2}([.,]\d{3})+$"
 USUAL_NAMES = ("score_1", "score", "n_sd", "low")
 
 
 class TextTable(Table):
-    def __init__(self, path: Path, expected: Sequence[str]) -> None:
-        super().__init__(path)
-        check_size(path, MAX_TEXT_BYTES)
+    def __init__(self, path: Path, title: str, expected: Sequence[str]) -> None:
+        super().__init__(title)
+        check_size(path, title, MAX_TEXT_BYTES)
+        self._path = path
         try:
-            with path.open(encoding="utf-8-sig") as file:
-                head = list(itertools.islice(file, HEAD_LINES))
+            with io.TextIOWrapper(open_bytes(path), "utf-8-sig") as file:
+                head = list(itertools.islice(iter(lambda: file.readline(BLOCK), ""), HEAD_LINES))
         except UnicodeDecodeError:
             raise InputError(
-                f"{self.title} is not UTF-8 text, Parquet or ROOT. Save it as CSV UTF-8."
+                f"{title} is not UTF-8 text, Parquet, ROOT or HDF5. Save it as CSV UTF-8."
             ) from None
-        filled = [line for line in head if line.strip(" \t\n,;")]
-        if not filled:
+        if not any(line.strip(" \t\n,;") for line in head):
             raise InputError(
-                f"{self.title} is empty. Give a table with a header and one event in each row."
+                f"{title} is empty. Give a table with a header and one event in each row."
             )
-        self._delimiter = next(
-            (d for d in "\t;" if d in filled[-1] or 2 * sum(d in f for f in filled) > len(filled)),
-            ",",
-        )
-        rows = [
-            [cell.strip() for cell in next(csv.reader([line], delimiter=self._delimiter), [])]
-            for line in head
-        ]
-        self._header = self._find_header(rows, {*map(plain, expected), *USUAL_NAMES})
-        self.names = rows[self._header]
-        self.names[0] = self.names[0].removeprefix("#").strip()
-        if len(self.names) == 1:
-            self._delimiter = ";"  # in a lone column, a comma can only be a decimal one
-
-    def _find_header(self, rows: list[list[str]], expected: set[str]) -> int:
-        """The first line with an expected name, or else the fullest one above the numbers."""
-        named = [bool(expected & {plain(cell.removeprefix("#")) for cell in row}) for row in rows]
-        if any(named):
-            # A comment just above the header may use the same words.
-            return [*named, False].index(False, named.index(True)) - 1
-        numeric = [any(re.match(NUMBER, cell.replace(",", ".")) for cell in row) for row in rows]
-        body = next((i for i in range(len(rows)) if all(numeric[i : i + 2])), len(rows))
-        above = [index for index in range(body) if any(rows[index]) and not numeric[index]]
-        if not above:
+        if not (found := find_header(head, {*map(plain, expected), *USUAL_NAMES})):
             raise InputError(
-                f"{self.title} has no header. Put the column names, such as score_1,score_2, "
-                "on its first line."
+                f"{title} has no header. Put the column names, such as score_1,score_2, on its "
+                "first line."
             )
-        return max(reversed(above), key=lambda index: sum(map(bool, rows[index])))
+        self._delimiter, self._header, self.names = found
 
     def first_lengths(self, name: str) -> None:
         return None
 
     def place(self, row: int) -> str:
-        with self.path.open(encoding="utf-8-sig", errors="replace") as file:
+        with io.TextIOWrapper(open_bytes(self._path), "utf-8-sig", "replace") as file:
             lines = itertools.islice(enumerate(file, 1), self._header + 1, None)
             filled = (number for number, line in lines if line.strip("\n"))
             return (
@@ -104,16 +88,21 @@ class TextTable(Table):
             return Chunk(rows[kept], {name: Column(each[kept]) for name, each in columns.items()})
 
         # Arrow lets go of the interpreter, so one batch is converted while the next is parsed.
-        with ThreadPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(2) as pool, self._opened() as file:
             converting, first = deque[Future[Chunk]](), 0
-            for batch in self._batches(wanted):
+            for batch in self._batches(file, wanted):
                 converting.append(pool.submit(chunk, batch, first))
                 first += len(batch)
                 if len(converting) > 2:
                     yield converting.popleft().result()
             yield from (each.result() for each in converting)
 
-    def _batches(self, wanted: list[str]) -> Iterator[Any]:
+    def _opened(self) -> Any:
+        if self._path.suffix.lower() not in OPENERS and self._delimiter != " ":
+            return pa.OSFile(str(self._path))  # read without the interpreter
+        return io.BufferedReader(Blocks(open_bytes(self._path), self.title, self._delimiter == " "))
+
+    def _batches(self, file: Any, wanted: list[str]) -> Iterator[Any]:
         ragged = []
 
         def skip_if_blank(row: Any) -> str:
@@ -125,7 +114,7 @@ class TextTable(Table):
         names = [str(index) for index in range(len(self.names))]
         try:
             yield from pyarrow.csv.open_csv(
-                self.path,
+                file,
                 pyarrow.csv.ReadOptions(
                     skip_rows=self._header + 1,
                     column_names=names,
@@ -162,7 +151,7 @@ class TextTable(Table):
 
         ambiguous = "is ambiguous. Use one decimal mark, and no thousands separator."
         # Between commas a point is always a decimal mark, and these searches would double the time.
-        if self._delimiter != "," and _has_thousands(cells):
+        if self._delimiter in ";\t" and _has_thousands(cells):
             refuse(pc.match_substring_regex(cells, THOUSANDS), ambiguous)
         with contextlib.suppress(pa.ArrowInvalid):
             return _as_numpy(cells.cast(pa.float64()))

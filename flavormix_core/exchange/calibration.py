@@ -1,0 +1,86 @@
+"""Scale factors as correctionlib's JSON, schema 2, with the inputs of CMS's b-tag files."""
+
+import gzip
+import json
+from pathlib import Path
+from typing import Any
+
+from flavormix_core import __version__
+from flavormix_core.errors import FitError, InputError
+from flavormix_core.exchange.outputs import Output
+from flavormix_core.pipeline.result import FitResult
+from flavormix_core.pipeline.run import Run
+
+FLAVOR_CODES = {"l": 0, "c": 4, "b": 5}
+SYSTEMATICS = {"central": 0, "up": 1, "down": -1}  # in standard deviations
+MAKER = "Made by flavormix"
+INPUTS = (
+    ("systematic", "string", "central, up or down"),
+    ("working_point", "string", "its name"),
+    ("flavor", "int", "hadron flavor: 0, 4 or 5"),
+    ("abseta", "real", "not used"),
+    ("pt", "real", "not used: the factors are for the fitted jets' own spectrum"),
+)
+
+
+def _is_calibration(path: Path) -> bool:
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        return json.loads(file.read(2**24))["description"].startswith(MAKER)
+
+
+CALIBRATION = Output("a calibration", (".json.gz", ".json"), _is_calibration)
+
+
+def check_guided(run: Run) -> None:
+    if not run.guide_file and (not run.names_its_classes or run.has_generic_guides):
+        raise InputError(
+            "A calibration holds scale factors, which need your own simulation (--guide)."
+        )
+
+
+def _category(name: str, content: dict[Any, Any]) -> dict[str, Any]:
+    """A key without a factor is left out, so that asking for it is an error and never a number."""
+    entries = [{"key": key, "value": value} for key, value in content.items()]
+    return {"nodetype": "category", "input": name, "content": entries}
+
+
+def calibration_bytes(result: FitResult, compressed: bool = True) -> bytes:
+    if result.sample.guide is None:
+        check_guided(result.run)
+    factors: dict[str, dict[int, Any]] = {}
+    for row in result.efficiencies():
+        for flavor in result.sample.flavor_label(row.flavor).split("+") if row.scale_factor else ():
+            factors.setdefault(row.working_point, {})[FLAVOR_CODES[flavor]] = row.scale_factor
+    if not factors:
+        raise FitError("No working point has a scale factor. Choose looser ones (--threshold).")
+
+    def moved(sigmas: int) -> dict[str, Any]:
+        values = {
+            point: _category(
+                "flavor", {code: max(f.mean + sigmas * f.sd, 0.0) for code, f in each.items()}
+            )
+            for point, each in factors.items()
+        }
+        return _category("working_point", values)
+
+    scores = ", ".join(
+        dict.fromkeys(f"{e.working_point} from {e.score:.9g}" for e in result.efficiencies())
+    )
+    correction = {
+        "name": "scale_factor",
+        "description": "Efficiency in the sample over that in the guide. Working points: "
+        f"{scores}.",
+        "version": 1,
+        "inputs": [
+            {"name": name, "type": kind, "description": about} for name, kind, about in INPUTS
+        ],
+        "output": {"name": "scale_factor", "type": "real"},
+        "data": _category(
+            "systematic", {name: moved(sigmas) for name, sigmas in SYSTEMATICS.items()}
+        ),
+    }
+    description = " ".join([f"{MAKER} {__version__}.", *result.warnings])
+    text = json.dumps(
+        {"schema_version": 2, "description": description, "corrections": [correction]}, indent=1
+    )
+    return gzip.compress(text.encode(), mtime=0) if compressed else text.encode()
