@@ -108,3 +108,11 @@ def test_the_time_limit_ends_a_fit(result):
 def test_the_containers_quota(tmp_path, content, cores):
     (tmp_path / "cpu.max").write_text(content)
     assert cpu_quota(tmp_path) == cores
+
+
+def test_a_large_sample_needs_no_retry():
+    """Coordinates that are free only together must not grow with the scale of the guides' error."""
+    result = fm.execute(fm.Run().simulating(events=20_000).with_seed(2))
+    assert result.converged
+    assert result.posterior.diagnostics.divergences == 0
+    assert result.posterior.fraction_chains.shape[1] < 700  # a retry draws that many

@@ -13,6 +13,8 @@ from flavormix_core.model.approximation.ridge import Ridge
 from flavormix_core.model.layout import Blocks
 from flavormix_core.model.mixture import Gaussian, Mixture
 
+MOST_SHARED = 10  # times its variance with all others held, for a coordinate's freedom
+
 
 @dataclass(frozen=True)
 class PartlyCentred(Mixture):
@@ -56,7 +58,10 @@ def partly_centred(
         linear[shape, shape] = ridge.directions.T
 
     mean, steps = linear @ gaussian.mean, linear[shape, shape]
-    free = np.clip(np.diag(steps @ at_fixed_scales[shape, shape] @ steps.T), 0, 1)
+    covariance = steps @ at_fixed_scales[shape, shape] @ steps.T
+    # One that is free only together with others would leave a narrow ridge as it grows.
+    alone = 1 / np.diag(np.linalg.inv(covariance))
+    free = np.minimum(np.diag(covariance), MOST_SHARED * alone).clip(0, 1)
     uncentring = free[:, None] * (steps**2 @ powers)
     linear[shape, scales] = -mean[shape, None] * uncentring
     return (
