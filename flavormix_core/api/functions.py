@@ -17,14 +17,14 @@ from flavormix_core.data.binning import Binning, Threshold
 from flavormix_core.data.classes import PAPER_CLASSES
 from flavormix_core.data.curves import Curve
 from flavormix_core.data.files.formats import table_in_memory
-from flavormix_core.data.files.sources import EventFile
+from flavormix_core.data.files.sources import IN_MEMORY, EventFile
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, FlavormixError, InputError, quoted, reworded
 from flavormix_core.model.priors.catalogue import Prior
 from flavormix_core.options import OPTIONS
 from flavormix_core.pipeline.before_fit import forecast_before_fit
-from flavormix_core.pipeline.execute import fit_prepared
+from flavormix_core.pipeline.execute import execute as execute_run
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.fitted_guide import FittedGuide
 from flavormix_core.pipeline.inputs import prepare, read_inputs
@@ -86,7 +86,7 @@ def _in_memory(table: Any, name: str) -> Any:
     if table is None or all(isinstance(each, str | Path) for each in paths):
         return None
     if isinstance(table, FitResult):
-        return FittedGuide.of(name, table.sample.axis, table.problem.classes, table.posterior)
+        return FittedGuide.of(name, table.sample, table.problem.classes, table.posterior)
     return table_in_memory(table, name)
 
 
@@ -110,7 +110,7 @@ def _require(value: object, kind: type, name: str) -> None:
 def execute(run: Run, effort: Effort | None = None, use_cache: bool = True) -> Result:
     """Fit anything that a `Run` describes."""
     _require(run, Run, "The run")
-    return Result.of(fit_prepared(read_inputs(run).prepared(), effort or Effort(), use_cache))
+    return Result.of(execute_run(run, effort, use_cache))
 
 
 @_in_pythons_words()
@@ -133,10 +133,11 @@ def fit(
     variations: Also refit under other priors, classes and binnings.
     calibration: A .json.gz file to take the scale factors, for correctionlib.
     """
-    held, held_guide = _in_memory(events, "events"), _in_memory(guide, "guide")
+    name, guide_name = "events" + IN_MEMORY, "guide" + IN_MEMORY
+    held, held_guide = _in_memory(events, name), _in_memory(guide, guide_name)
     if isinstance(held, FittedGuide):
         raise InputError("A result can guide a fit, but holds no events. Give those first.")
-    run = file_run("events" if held else events, guide="guide" if held_guide else guide, **options)
+    run = file_run(name if held else events, guide=guide_name if held_guide else guide, **options)
     run = run.changed(
         source=run.source.changed(held=held),
         guide_file=run.guide_file and run.guide_file.changed(held=held_guide),

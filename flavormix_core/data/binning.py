@@ -11,14 +11,13 @@ from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis, logit
 from flavormix_core.data.curves import SCORE_RANGE, bin_centres
 from flavormix_core.data.events import Jets
+from flavormix_core.data.screening import DISCRETE
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_BINS
 from flavormix_core.settings import Settings
 
 DEFAULT_BINS = 24
 SURVEYED_SCORES = 200_000
-# Scores with this few distinct values, such as working-point numbers, get one bin each.
-MOST_DISCRETE_VALUES = 16
 NINES = (99, 999, 9999, 99999)
 MOST_THRESHOLDS = 20
 
@@ -96,11 +95,7 @@ class Binning(Settings):
             return Axis(np.array(self.edges), in_logit, markers, movable=False)
         scores = scores[np.isfinite(scores)]
         distinct = np.unique(scores)
-        if (
-            not given
-            and not self.bins
-            and len(distinct) <= min(MOST_DISCRETE_VALUES, len(scores) / 5)
-        ):
+        if not given and not self.bins and len(distinct) <= min(DISCRETE, len(scores) / 5):
             outer = 1.5 * distinct[[0, -1]] - 0.5 * distinct[[1, -2]]
             edges = np.r_[outer[0], bin_centres(distinct), outer[1]]
             return Axis(edges, in_logit, markers, movable=False)

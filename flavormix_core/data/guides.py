@@ -21,6 +21,7 @@ OUTSIDE_RANGE_LIMIT = 0.5
 MOST_BINS_SPANNED = 3.5  # by a guide's bin with a fifth of its flavor; its inside would be invented
 NEGLIGIBLE_CLASSES = 0.005  # of the guide's events, for the rarest classes together
 SURVEYED_JETS = 200_000
+NORMALISED = 0.02  # room for rounded heights
 
 
 @dataclass(frozen=True)
@@ -178,8 +179,16 @@ class HistogramGuide(Guide):
                 f"The guide {self.title} has no column {missing[0]}. Add it, or use classes "
                 f"without {missing[0]} (--classes)."
             )
-        unnamed = [self.contents[f] for f in self.contents if f not in flavors and self.counted]
+        unnamed = [
+            self.contents[f] for f in self.contents if f not in flavors and self._has_amounts
+        ]
         return np.array([sum(unnamed * (f == "l"), self.contents[f]) for f in flavors])
+
+    @property
+    def _has_amounts(self) -> bool:
+        """Flavors that were normalised alike do not say how many jets each has."""
+        totals = [each.sum() for each in self.contents.values()]
+        return self.counted or bool(np.ptp(totals) > NORMALISED * max(totals))
 
     def counts(self, axis: Axis, flavors: str) -> Floats:
         edges, wanted = self._edges_on(axis)
@@ -197,6 +206,8 @@ class HistogramGuide(Guide):
             :, place.astype(int).clip(0, len(edges) - 2)
         ]
         guessed = straddled * np.abs(place - place.round()) / np.sqrt(3)
+        if "l" in classes.flavors and set(self.contents) - set(classes.flavors):
+            guessed[0] += not self._has_amounts  # then l+c is unknown, and gets no scale factor
         jets = exact.jets if self.counted else None
         return GuideTally(exact.passing, np.hypot(exact.errors, guessed), jets)
 

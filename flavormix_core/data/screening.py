@@ -8,7 +8,7 @@ from flavormix_core.errors import InputError
 
 SURVEYED_EVENTS = 200_000
 MEV_LIKE = 3000  # a median pT; in GeV, no sample of jets comes near it
-DISCRETE = 16  # scores with this few values may repeat in any pattern
+DISCRETE = 16  # values at most, for scores such as the numbers of working points
 SPIKE = 5
 MOST_DUPLICATES = 0.01
 

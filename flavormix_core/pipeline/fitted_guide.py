@@ -9,7 +9,7 @@ from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import share_passing
-from flavormix_core.data.events import GuideTally
+from flavormix_core.data.events import GuideTally, Sample
 from flavormix_core.data.guides import HistogramGuide
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.model.posterior import Posterior
@@ -26,32 +26,41 @@ NOTE = (
 class FittedGuide(HistogramGuide):
     axis: Axis
     class_list: Classes
+    merged_flavors: str
     errors: Floats  # of the share that passes each of its edges
 
     @classmethod
-    def of(cls, name: str, axis: Axis, classes: Classes, posterior: Posterior) -> "FittedGuide":
+    def of(cls, name: str, sample: Sample, classes: Classes, posterior: Posterior) -> "FittedGuide":
         if not posterior.diagnostics.converged:
             raise InputError(
                 f"The fit {quoted(name)} did not converge, so it cannot guide. Use another."
             )
-        curves, errors = posterior.mean.curves, share_passing(posterior.curves).std(axis=0)
+        (fractions, curves), axis = posterior.mean, sample.axis
+        errors = share_passing(posterior.curves).std(axis=0)
         if not (
             curves.shape[1] == axis.n_bins
             and (np.diff(axis.edges) > 0).all()
             and (curves >= 0).all()
         ):
             raise ValueError("not the curves of a fit")
-        contents = dict(zip(classes.flavors, curves, strict=True))
-        return cls(quoted(name), (NOTE,), axis.edges, contents, False, axis, classes, errors)
+        jets = (fractions @ classes.content)[:, None] * curves
+        contents = dict(zip(classes.flavors, jets, strict=True))
+        fitted = axis, classes, sample.merged_flavors, errors
+        return cls(quoted(name), (NOTE,), axis.edges, contents, False, *fitted)
 
     @classmethod
     def of_bundle(cls, path: str) -> "FittedGuide":
         with opened_bundle(path) as (manifest, events, draws):
-            axis, classes = (
-                packing.unpack_sample(events)[0].axis,
-                Classes(tuple(manifest["run"]["classes"])),
-            )
-            return cls.of(path.rpartition("/")[2], axis, classes, packing.unpack_posterior(draws))
+            sample, posterior = packing.unpack_sample(events)[0], packing.unpack_posterior(draws)
+            classes = Classes(tuple(manifest["run"]["classes"]))
+            return cls.of(path.rpartition("/")[2], sample, classes, posterior)
+
+    @property
+    def _has_amounts(self) -> bool:
+        return True
+
+    def flavors(self) -> str:
+        return super().flavors() + self.merged_flavors
 
     def binning(self, given: Binning) -> Binning:
         """Its own bins, inside which nothing is known, unless the user wants others."""

@@ -1,5 +1,6 @@
 """The same events under other priors, classes, binnings and guides."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,27 +41,21 @@ def _varied(label: str, prepared: Prepared, **changes: object) -> Varied:
 def varied_problems(inputs: Inputs, main: Prepared, usual: bool = True) -> list[Varied]:
     """The `usual` ones, and one for each of the run's other guides."""
     run, sample, problem = main
-    # Scale factors can be compared only at the same scores.
-    points = [
-        f"{p.name.lstrip('-')}={sample.axis.raw_edges[p.edge]}" for p in problem.working_points
-    ]
-    pinned, varied = run.binning.changed(thresholds=points), []
+    varied = []
     for name, kind in KINDS.items() if usual else ():
         if kind.in_shifts and name != problem.prior.name:
             varied.append(_varied(f"{name} prior", main, prior=problem.prior.changed(name=name)))
     if usual and len(every := problem.classes.completed()) > len(problem.classes):
         varied.append(_varied(ALL_ALLOWED, main, classes=every))
     # Peaks count bins, so they hold for one binning alone.
-    for binning in _binnings(pinned, problem) if usual and not problem.prior.kind.peaks else ():
-        rebinned = inputs.prepared(binning)
-        if not np.array_equal(rebinned.sample.edges, sample.edges):
-            varied.append(_varied(f"{rebinned.problem.patterns.n_bins} bins", rebinned))
+    if usual and not problem.prior.kind.peaks:
+        varied += _rebinned(inputs, main)
     for number, path in enumerate(run.other_guides, 1):
         assert run.guide_file
         file = run.guide_file.changed(path=path, scales=(), held=None)
         guide, classes = read_guide(file, run, problem.classes.jets), problem.classes
         guides = guide.curves(sample.axis, classes.flavors, problem.patterns.pooled())
-        label = f"guide {number}, {Path(path).name}"
+        label = f"guide {number}, {Path(path).name}" + ", unscaled" * bool(run.guide_file.scales)
         varied.append(
             Varied(
                 label,
@@ -70,6 +65,18 @@ def varied_problems(inputs: Inputs, main: Prepared, usual: bool = True) -> list[
             )
         )
     return varied
+
+
+def _rebinned(inputs: Inputs, main: Prepared) -> Iterator[Varied]:
+    run, sample, problem = main
+    # Scale factors can be compared only at the same scores.
+    names, scores = [point.name for point in problem.working_points], sample.axis.raw_edges
+    pinned = [f"{i}={scores[point.edge]}" for i, point in enumerate(problem.working_points)]
+    for binning in _binnings(run.binning.changed(thresholds=pinned), problem):
+        _, own_sample, own = rebinned = inputs.prepared(binning)
+        if not np.array_equal(own_sample.edges, sample.edges):
+            named = (replace(p, name=names[int(p.name)]) for p in own.working_points if names)
+            yield _varied(f"{own.patterns.n_bins} bins", rebinned, working_points=tuple(named))
 
 
 def check_unchanged(now: Problem, fitted: Problem) -> None:

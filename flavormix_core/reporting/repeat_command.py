@@ -10,15 +10,18 @@ from typing import Any
 import numpy as np
 
 from flavormix_core.data.files.listing import is_glob, shortest_names, split_tree
-from flavormix_core.data.files.sources import EventFile
+from flavormix_core.data.files.sources import IN_MEMORY, EventFile
+from flavormix_core.errors import InputError
 from flavormix_core.options import BY_NAME, OPTIONS
-from flavormix_core.paths import users_path
 from flavormix_core.pipeline.file_run import file_run, value_in
 from flavormix_core.pipeline.run import Run
 
 
 def without_folders(run: Run) -> Run:
-    """Files by as little of their paths as tells them apart: a folder says who ran it."""
+    """Files by as little of their paths as tells them apart: a folder says who ran it.
+
+    The paths may come from a visitor's bundle, so they are never resolved on this machine.
+    """
     files = {
         role: f
         for role in ("source", "guide_file")
@@ -27,13 +30,13 @@ def without_folders(run: Run) -> Run:
     given = [*(path for file in files.values() for path in file.paths), *run.other_guides]
     paths, trees = zip(*map(split_tree, given), strict=True) if given else ((), ())
     # A glob keeps its folder, or it would match whatever lies beside the other files.
-    folders = [_folder_of_glob(users_path(path)) for path in paths]
+    folders = [_folder_of_glob(Path(path)) for path in paths]
     names = [
-        "" if folder == Path() else name
+        "" if str(folder) in (".", "~") else name
         for folder, name in zip(folders, shortest_names(folders), strict=True)
     ]
     short = {
-        typed: str(Path(name, users_path(path).relative_to(folder))) + f":{tree}" * bool(tree)
+        typed: str(Path(name, Path(path).relative_to(folder))) + f":{tree}" * bool(tree)
         for typed, path, tree, folder, name in zip(given, paths, trees, folders, names, strict=True)
     }
     bare = {
@@ -79,7 +82,11 @@ def fit_command(run: Run) -> str | None:
     if not isinstance(run.source, EventFile):
         return None
     given = {o.name: value for o in OPTIONS if (value := value_in(run, o)) is not None}
-    if file_run(run.source.path, **given).changed(prior=run.prior, seed=run.seed) != run:
+    try:
+        repeated = file_run(run.source.path, **given).changed(prior=run.prior, seed=run.seed)
+    except InputError:
+        return None
+    if repeated != run or IN_MEMORY in f"{run.source.path}{given.get('guide')}":
         return None
     words = ["flavormix", "fit", *_words("", "files", run.source.path)[1:]]
     for name, value in given.items():

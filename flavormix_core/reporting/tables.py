@@ -85,7 +85,7 @@ def efficiency_notes(result: FitResult) -> list[str]:
     counted = (
         "includes the statistical error of the guide's jets that pass"
         if guide.jets is not None
-        else "holds no statistical error of the guide, whose jets are not counted"
+        else "holds none from counting the guide's jets, whose number is not known"
     )
     return [
         *notes,

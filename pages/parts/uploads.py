@@ -20,12 +20,13 @@ from pages.parts.session import visitor
 from pages.parts.waiting import compute, task
 
 TABLE_TYPES = ["csv", "tsv", "txt", "gz", "bz2", "xz", "parquet", "root", "h5", "hdf5"]
-MOST_UPLOADS = 4  # times the limit for one file, for all in one place
+MOST_UPLOADS = 4  # times the limit for one file, for all of a visitor's
 
 
-def _remove(slot: str) -> None:
-    for path in st.session_state.pop(f"upload:{slot}", []):
-        services().discard(path.parents[1])
+def _remove(slot: str, kept: int = 0) -> None:
+    paths = st.session_state.get(f"upload:{slot}", [])
+    while len(paths) > kept:
+        services().discard(paths.pop().parents[1])
 
 
 def _store(slot: str, key: str) -> None:
@@ -39,6 +40,7 @@ def _store(slot: str, key: str) -> None:
     if not st.session_state.get(f"add:{slot}"):
         _remove(slot)
     paths: list[Path] = st.session_state.setdefault(f"upload:{slot}", [])
+    earlier = len(paths)
     try:
         (own := services().folder_of(visitor())).mkdir(exist_ok=True)
         for file in files:
@@ -49,13 +51,11 @@ def _store(slot: str, key: str) -> None:
             paths[-1].parent.mkdir()
             paths[-1].write_bytes(file.getbuffer())
             runtime.get_instance().uploaded_file_mgr.remove_file(visitor(), file.file_id)  # type: ignore[attr-defined]
-        if (
-            sum(path.stat().st_size for path in paths)
-            > MOST_UPLOADS * configuration().upload_mb * 2**20
-        ):
+        held_bytes = sum(path.stat().st_size for path in own.rglob("*"))
+        if held_bytes > MOST_UPLOADS * configuration().upload_mb * 2**20:
             raise OSError
     except OSError:
-        _remove(slot)
+        _remove(slot, kept=earlier)
         st.session_state[f"upload failed:{slot}"] = True
 
 

@@ -16,9 +16,10 @@ import uproot
 
 import flavormix_core as fm
 from flavormix_core.data import stream
-from flavormix_core.data.files.reading import read_jets
+from flavormix_core.exchange.inspection import survey
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare
+from tests.support.files import read_jets
 
 EVENTS = fm.simulate(240, seed=61).round(4)
 TABLE = EVENTS.filter(like="score")
@@ -196,3 +197,21 @@ def test_cuts_on_flat_columns_move_the_next_jet_up(tmp_path):
     table.to_csv(tmp_path / "flat.csv", index=False)
     found = read_jets(fm.EventFile(path=tmp_path / "flat.csv", cuts=["id >= 2"]), 2)
     assert found.scores.T.tolist() == [[2, 3], [4, 5]]
+
+
+def test_a_family_follows_its_redefined_members(tmp_path):
+    table = TABLE[:3].assign(**{f"pt_{jet}": [20, 40, 50] for jet in (1, 2, 3, 4)})
+    table.to_csv(tmp_path / "flat.csv", index=False)
+    doubled = [f"pt_{jet} = 2 * pt_{jet}" for jet in (1, 2, 3, 4)]
+    for more, cut in ([], "pt > 60"), (["pt = pt / 10"], "pt > 6"), (["ht = sum(pt)"], "ht > 240"):
+        found = scores(tmp_path / "flat.csv", definitions=doubled + more, cuts=[cut])
+        np.testing.assert_allclose(found, SCORES[:, 1:3])
+
+
+def test_a_folder_may_hold_empty_files_and_odd_names(tmp_path):
+    (tmp_path / "_temporary").mkdir()
+    with_pt = TABLE.assign(**{f"pt_{jet}": 30 for jet in (1, 2, 3, 4)})
+    for name, rows in {"0": (0, 0), "1": (0, 99), "_2": (99, 240), "_temporary/3": (5, 9)}.items():
+        with_pt[slice(*rows)].to_csv(tmp_path / f"{name}.csv", index=False)
+    found = survey(file_run(tmp_path, min_pt=20, cut="pT > 20"), fm.Effort())
+    assert list(dict(found.prepared.sample.cut_flow).values()) == [240] * 4

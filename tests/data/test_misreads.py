@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import flavormix_core as fm
 from flavormix_core.data.files.columns import propose_scores
-from flavormix_core.data.files.reading import read_jets
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare, read_inputs
+from tests.support.files import read_jets
 
 EVENTS = fm.simulate(600, seed=31).round(4)
 SCORES, FLAVORS = (list(EVENTS.filter(like=stem)) for stem in ("score", "flavor"))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import flavormix_core as fm
 from flavormix_core.data.files.columns import propose_scores
-from flavormix_core.data.files.reading import read_jets
+from tests.support.files import read_jets
 
 CLEAN = "score_1,score_2,flavor_1,flavor_2\n-1.5,2.25,c,b\n0.125,11.0,b,b\n3.5,-0.5,l,c\n"
 SCORES = [[-1.5, 0.125, 3.5], [2.25, 11.0, -0.5]]

@@ -4,6 +4,7 @@ import io
 import json
 import shlex
 import zipfile
+from pathlib import Path
 
 import awkward as ak
 import correctionlib
@@ -13,7 +14,10 @@ import pytest
 import uproot
 
 import flavormix_core as fm
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.inputs import prepare, read_inputs
 from flavormix_core.pipeline.toys import run_like
+from flavormix_core.pipeline.variations import varied_problems
 from flavormix_core.reporting.repeat_command import fit_command
 from tests.support.processes import flavormix, flavormix_json
 
@@ -138,3 +142,38 @@ def test_toys_like_a_run_have_its_size_curves_and_guides(control, tmp_path):
     assert toy.fractions["bbbb"].sd == pytest.approx(control.fractions["bbbb"].sd, rel=0.35)
     printed = flavormix_json("toys", "--like", tmp_path / "run.zip", "--count", 2)
     assert (printed["count"], printed["failed"]) == (2, 0)
+
+
+def test_every_kind_of_guide_merges_c_into_light_as_the_sample_does(tmp_path):
+    mixed = {"fractions": (0.4, 0.3, 0.3), "classes": "llll,ccll,bbll"}
+    labelled, edges = fm.simulate(3000, seed=84, **mixed), np.linspace(-7, 12, 20)
+    fm.simulate(200, seed=85, **mixed).to_parquet(sample := tmp_path / "sample.parquet")
+    scores, flavors = (labelled.filter(like=name).to_numpy() for name in ("score", "flavor"))
+    counts = pd.DataFrame({f: np.histogram(scores[flavors == f], edges)[0] for f in "lcb"})
+    fm.fit(labelled, guide=labelled, edges=edges).save(tmp_path / "fitted.zip")
+
+    def light(guide):
+        if isinstance(guide, pd.DataFrame):
+            guide.assign(low=edges[:-1], high=edges[1:]).to_csv(guide := tmp_path / "guide.csv")
+        tally = prepare(file_run(sample, guide=guide, classes="llll,bbll", edges=edges))[0].guide
+        return tally.passing[0, 9], tally.errors[0, 9]
+
+    true = np.mean(scores[flavors != "b"] >= edges[9])
+    assert light(0.37 * counts)[0] == pytest.approx(true)
+    assert light(tmp_path / "fitted.zip")[0] == pytest.approx(true, rel=0.15)
+    assert light(counts / counts.sum())[1] >= 1  # shapes alone cannot say, so there is no factor
+
+
+def test_shifts_keep_the_names_of_negative_working_points(events_csv):
+    inputs = read_inputs(file_run(events_csv, threshold=[-1, 1]))
+    for varied in varied_problems(inputs, inputs.prepared()):
+        named = {p.name: varied.axis.edges[p.edge] for p in varied.problem.working_points}
+        assert named == {"-1": -1, "1": 1}
+
+
+def test_a_stored_run_repeats_only_files_and_names_no_folder_of_this_machine(control, tmp_path):
+    control.save(tmp_path / "run.zip")
+    assert fit_command(fm.load(tmp_path / "run.zip").run) is None
+    command = fit_command(file_run(["a", f"/{Path.cwd().name}/a", "~"]))
+    assert shlex.split(command)[2:4] == ["a", f"{Path.cwd().name}/a"]
+    assert str(Path.home()) not in command

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import flavormix_core as fm
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.pipeline.inputs import prepare
 
 EVENTS = fm.simulate(1500, seed=71)
 
@@ -57,3 +59,15 @@ def test_a_factor_for_each_guide_equals_a_column_of_weights(tmp_path):
     by_file = fm.fit(EVENTS, guide=sorted(tmp_path.iterdir()), guide_scales=[1, 3])
     by_column = fm.fit(EVENTS, guide=pd.concat([first.assign(weight=1), second.assign(weight=3)]))
     np.testing.assert_allclose(by_file.problem.guides, by_column.problem.guides)
+
+
+def test_the_guide_gets_the_samples_weight_if_it_has_it(tmp_path):
+    guide = fm.simulate(900, seed=72)
+    guide.assign(w=np.where(guide.score_1 > 3, 3, 1)).to_parquet(tmp_path / "guide.parquet")
+    EVENTS.assign(w=1).to_parquet(path := tmp_path / "sample.parquet")
+    inherited, named, without = (
+        prepare(file_run(path, guide=tmp_path / "guide.parquet", weight="w", guide_weight=name))[1]
+        for name in (None, "w", "none")
+    )
+    assert np.array_equal(inherited.guides, named.guides)
+    assert not np.allclose(inherited.guides, without.guides)

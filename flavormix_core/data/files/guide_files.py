@@ -8,7 +8,7 @@ from flavormix_core.data.files.columns import NONE, numbered, propose_flavors
 from flavormix_core.data.files.reading import Reader
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Table
-from flavormix_core.data.guides import Guide, HistogramGuide, LabelledGuide
+from flavormix_core.data.guides import NORMALISED, Guide, HistogramGuide, LabelledGuide
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.progress import Progress, no_progress
 
@@ -16,7 +16,6 @@ NO_EVENTS = (
     "The guide does not hold whole events like the sample's, so it says nothing of the classes, "
     "and its scale factors hold only if its jets were selected like the sample's leading ones."
 )
-NORMALISED = 0.02  # room for rounded heights
 
 
 def read_guide_files(
@@ -39,6 +38,8 @@ def read_guide_files(
         names = getattr(fitted, group)
         if not getattr(source, group) and all(map(table.has, names)):
             source = source.changed(**{group: names})
+    if fitted and fitted.weight and not source.weight and table.has(fitted.weight):
+        source = source.changed(weight=fitted.weight)
     if fitted and fitted.scores and not source.scores and not numbered(table, "score"):
         missing = next(name for name in fitted.scores if not table.has(name))
         raise InputError(

@@ -4,7 +4,7 @@ import glob
 import itertools
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from flavormix_core.paths import users_path
 
 BINARY = r"\.(root(\.\d+)?|parquet|pq|h5|hdf5)"
 TEXT = r"\.(csv|tsv|txt)(\.(gz|bz2|xz))?"
+WRITERS_FOLDERS = ("_temporary", "_delta_log", "__MACOSX")  # their tables are no events
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def is_glob(argument: str) -> bool:
 
 def shortest_names(paths: Sequence[Path]) -> list[str]:
     """A whole path would say who ran the fit, and where."""
-    parts, kept = [path.absolute().parts for path in paths], 1
+    parts, kept = [path.parts for path in paths], 1
     while len({each[-kept:] for each in parts}) < len(set(parts)):
         kept += 1
     return [str(Path(*each[-kept:])) for each in parts]
@@ -56,30 +57,38 @@ def _in_folder(folder: Path) -> Iterator[Path]:
         )
 
     for place, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        # Writers of partitioned tables keep their own notes under such names.
-        folders[:] = [name for name in folders if name[0] not in "._"]
-        yield from (Path(place, name) for name in names if name[0] not in "._")
+        folders[:] = [name for name in folders if name[0] != "." and name not in WRITERS_FOLDERS]
+        yield from (Path(place, name) for name in names if name[0] != ".")
+
+
+def _within_limit(files: Iterable[Path]) -> list[Path]:
+    if len(found := list(itertools.islice(files, MAX_FILES + 1))) > MAX_FILES:
+        raise InputError(
+            f"There are more than {MAX_FILES:,} files, the limit. Merge them, or fit a part."
+        )
+    return found
+
+
+def _tables_in(folder: Path, notes: list[str]) -> list[Path]:
+    everything = _within_limit(_in_folder(folder))
+    kinds = ([f for f in everything if re.search(f"{k}$", f.name, re.I)] for k in (BINARY, TEXT))
+    files: list[Path] = next(filter(None, kinds), [])
+    if files and (others := sorted(set(everything) - set(files))):
+        notes.append(
+            f"{len(others):,} other files in {quoted(folder.name)} are not read, such as "
+            f"{quoted(others[0].name)}."
+        )
+    return files
 
 
 def _matches(argument: str, notes: list[str]) -> list[Path]:
     path = users_path(argument)
     if is_glob(argument):
         matches = glob.iglob(str(path), recursive=True)  # noqa: PTH207, since it may be absolute
-        roots = map(Path, itertools.islice(matches, MAX_FILES + 1))
-        found = (file for root in roots for file in (_in_folder(root) if root.is_dir() else [root]))
-        files = list(dict.fromkeys(itertools.islice(found, 10 * MAX_FILES)))
+        found = (_tables_in(m, notes) if m.is_dir() else [m] for m in map(Path, matches))
+        files = list(dict.fromkeys(_within_limit(itertools.chain.from_iterable(found))))
     elif os.path.isdir(path):  # noqa: PTH112, since Path's raises on a name that is too long
-        everything = list(itertools.islice(_in_folder(path), 10 * MAX_FILES))
-        kinds = (
-            [f for f in everything if re.search(f"{kind}$", f.name, re.I)]
-            for kind in (BINARY, TEXT)
-        )
-        files = next(filter(None, kinds), [])
-        if files and (others := sorted(set(everything) - set(files))):
-            notes.append(
-                f"{len(others):,} other files in {quoted(path.name)} are not read, such as "
-                f"{quoted(others[0].name)}."
-            )
+        files = _tables_in(path, notes)
     else:
         return [path]
     if not files:
@@ -94,10 +103,7 @@ def list_files(arguments: Sequence[str], tree: str | None) -> tuple[list[Listed]
     for given, argument in enumerate(arguments):
         pattern, own_tree = split_tree(argument)
         found += [(path, own_tree or tree, given) for path in _matches(pattern, notes)]
-        if len(found) > MAX_FILES:
-            raise InputError(
-                f"There are more than {MAX_FILES:,} files, the limit. Merge them, or fit a part."
-            )
+        _within_limit(path for path, _, _ in found)
     names = shortest_names([path for path, _, _ in found])
     listed = [
         Listed(path, own, f"{name}:{own}" if own and len(found) > 1 else name, given)

@@ -41,7 +41,7 @@ class Reader:
     def _first_with_events(self) -> tuple[Listed, Table]:
         for file in self.files:
             table = self.source.open(file)
-            if table.events != 0:
+            if file == self.files[-1] or not table.is_empty():
                 break
         return file, self.source.viewed(table, file)
 
@@ -155,8 +155,3 @@ def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
         while (item := coming.result()) is not None:
             coming = pool.submit(next, items, None)
             yield item
-
-
-def read_jets(source: EventFile, jets: int | None) -> Jets:
-    """All at once."""
-    return Reader(source).sample(jets).whole()

@@ -14,7 +14,6 @@ from flavormix_core.data.files.expressions import Expression, is_true, parse
 from flavormix_core.data.files.flavor_codes import FlavorReader
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Chunk, Column, Table
-from flavormix_core.data.files.views import evaluated
 from flavormix_core.errors import InputError, quoted
 
 
@@ -70,7 +69,7 @@ class Selection:
                 np.cumsum(passing, out=passed[1:])
                 before = passed[bounds]
             alive &= np.diff(before) >= self.jets
-            steps.append((step, int(np.count_nonzero(alive))))
+            steps.append((step + " again" * (step in dict(steps)), int(np.count_nonzero(alive))))
 
         kept: Ints = np.flatnonzero(passing)
         if columns.pt:
@@ -109,7 +108,7 @@ class Selection:
             central = np.abs(per_jet(columns.eta)) < source.max_eta
             yield f"after |eta| < {source.max_eta:g}", Column(central, lengths)
         for cut in self.cuts:
-            found = evaluated(cut, self.table, chunk.columns)
+            found = cut.of({name: chunk.columns[self.table.require(name)] for name in cut.names})
             passes, own = is_true(found.values), found.lengths
             if is_flat and found.padded and own is not None:
                 places = places_in_family(self.table, columns.scores, own[0])

@@ -13,6 +13,8 @@ from flavormix_core.errors import InputError
 from flavormix_core.limits import MAX_EXPRESSIONS
 from flavormix_core.settings import Settings
 
+IN_MEMORY = " (in memory)"  # ends the name that stands in for a path
+
 
 class EventFile(Settings):
     """Each group of columns is one per-jet branch, or one flat column for each jet."""

@@ -68,6 +68,12 @@ class Table(ABC):
         if not events:
             raise self.no_events()
 
+    def is_empty(self) -> bool:
+        if self.events is None:
+            with contextlib.suppress(NoEventsError):
+                return not next(self.chunks([], self.names[:1]))
+        return not self.events
+
     def no_events(self) -> NoEventsError:
         return NoEventsError(f"{self.title} has no events. {self.if_empty}")
 

@@ -1,13 +1,13 @@
 """Tables seen through a user's options: jets gathered into events, and defined columns."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from flavormix_core.arrays import Bools
-from flavormix_core.data.files.expressions import Expression, parse_definition
+from flavormix_core.data.files.expressions import parse_definition
 from flavormix_core.data.files.table import Chunk, Column, Table, plain
 from flavormix_core.errors import InputError, quoted
 
@@ -111,39 +111,46 @@ class Derived(_View):
             else lengths
         )
 
-    def _needs(self, wanted: Sequence[str]) -> tuple[list[tuple[str, Expression]], set[str]]:
+    def _members(self, name: str, defined: int) -> list[str]:
+        """The columns that a name stands for, after so many of the definitions."""
+        is_defined = name in dict(self._definitions[:defined])
+        return [name] if is_defined else self._families.get(name, [name])
+
+    def _needs(self, wanted: Sequence[str]) -> tuple[list[int], set[str]]:
         """The definitions to work out, in order, and the columns to read for them."""
-        steps, needed = [], set(wanted)
-        for name, expression in reversed(self._definitions):
+
+        def members(names: Iterable[str], defined: int) -> set[str]:
+            return {each for name in names for each in self._members(self.require(name), defined)}
+
+        steps, needed = [], members(wanted, len(self._definitions))
+        for index, (name, expression) in reversed(list(enumerate(self._definitions))):
             if name in needed:
-                steps.append((name, expression))
-                needed = needed - {name} | set(map(self.require, expression.names))
+                steps.append(index)
+                needed = needed - {name} | members(expression.names, index)
         return steps[::-1], needed
+
+    def _column(self, name: str, defined: int, columns: Mapping[str, Column]) -> Column:
+        first, *others = members = [columns[each] for each in self._members(name, defined)]
+        if not others:
+            return first
+        if any(member.lengths is not None for member in members):
+            raise InputError(f"{self.title} has no column {quoted(name)}. Give the whole name.")
+        values = np.stack([member.values for member in members], axis=1).ravel()
+        return Column(values, np.full(len(first.values), len(members)), padded=True)
 
     def _read(self, numbers: Sequence[str], labels: Sequence[str], size: int) -> Iterator[Chunk]:
         steps, needed = self._needs([*numbers, *labels])
-        as_text = set(labels) - set(numbers) - {name for name, _ in steps}
-
-        def stored(names: set[str]) -> list[str]:
-            members = (self._families.get(name, [name]) for name in names - set(self._constants))
-            return [self._table.require(member) for each in members for member in each]
-
-        for chunk in self._table.chunks(stored(needed - as_text), stored(needed & as_text), size):
-            columns, events = chunk.columns, len(chunk.rows)
+        stored = {self._table.require(name) for name in needed - self._constants.keys()}
+        of_labels = {each for name in labels for each in self._families.get(name, [name])}
+        as_text = of_labels - self._needs(numbers)[1] - dict(self._definitions).keys()
+        for chunk in self._table.chunks([*stored - as_text], [*stored & as_text], size):
+            columns, last = chunk.columns, len(self._definitions)
             for name in needed & self._constants.keys():
-                columns[name] = Column(np.full(events, self._constants[name]))
-            for name in needed & self._families.keys():
-                members = [columns[member] for member in self._families[name]]
-                if any(member.lengths is not None for member in members):
-                    raise InputError(
-                        f"{self.title} has no column {quoted(name)}. Give the whole name."
-                    )
-                values = np.stack([member.values for member in members], axis=1).ravel()
-                columns[name] = Column(values, np.full(events, len(members)), padded=True)
-            for name, expression in steps:
-                columns[name] = evaluated(expression, self, columns)
-            yield replace(chunk, columns={name: columns[name] for name in (*numbers, *labels)})
-
-
-def evaluated(expression: Expression, table: Table, columns: Mapping[str, Column]) -> Column:
-    return expression.of({name: columns[table.require(name)] for name in expression.names})
+                columns[name] = Column(np.full(len(chunk.rows), self._constants[name]))
+            for index in steps:
+                name, expression = self._definitions[index]
+                columns[name] = expression.of(
+                    {n: self._column(self.require(n), index, columns) for n in expression.names}
+                )
+            wanted = {name: self._column(name, last, columns) for name in (*numbers, *labels)}
+            yield replace(chunk, columns=wanted)
