@@ -1,6 +1,6 @@
 """Tagging and mistag efficiencies at working points, and scale factors against the guide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -77,9 +77,12 @@ def efficiencies(
             jets = None if guide.jets is None else round(guide.jets[index, edge])
             if converged and of_guide > 0 and error <= LARGEST_GUIDE_ERROR * of_guide:
                 own, of_simulation = _counting_noise(problem, index, edge, len(draws))
-                draws = (draws.mean() + least_error * own).clip(0, 1) if bound else draws
-                factors.append(draws / (of_guide * np.exp(error / of_guide * of_simulation)))
-                factor = Estimate.of_draws(factors[-1])
+                ratio = draws.mean() / of_guide
+                draws = draws.mean() + least_error * own if bound else draws
+                spread = np.exp(error / of_guide * of_simulation)
+                ratios = draws / of_guide * spread / spread.mean()
+                factors.append(ratios - ratios.mean() + ratio)
+                factor = _not_negative(factors[-1])
         found.append(
             Efficiency(
                 point.name,
@@ -94,6 +97,12 @@ def efficiencies(
             )
         )
     return found, factors
+
+
+def _not_negative(draws: Floats) -> Estimate:
+    """Only the intervals stop at zero: clipped draws would raise the mean."""
+    clipped = Estimate.of_draws(draws.clip(0))
+    return replace(clipped, mean=float(draws.mean()), sd=float(draws.std(ddof=1)))
 
 
 def _counting_noise(problem: Problem, flavor: int, edge: int, count: int) -> Floats:

@@ -86,7 +86,8 @@ def _in_memory(table: Any, name: str) -> Any:
     if table is None or all(isinstance(each, str | Path) for each in paths):
         return None
     if isinstance(table, FitResult):
-        return FittedGuide.of(name, table.sample, table.problem.classes, table.posterior)
+        classes, points = table.problem.classes, table.problem.working_points
+        return FittedGuide.of(name, table.sample, classes, points, table.posterior)
     return table_in_memory(table, name)
 
 

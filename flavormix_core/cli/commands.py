@@ -116,9 +116,17 @@ def _print_forecast(run: api.Run, as_json: bool) -> int:
             }
             for k, v in errors.items()
         }
-        _print_json({**finite, "flat_directions": forecast.flat_directions})
+        _print_json(
+            {
+                **finite,
+                "flat_directions": forecast.flat_directions,
+                "cut_flow": dict(sample.cut_flow),
+            }
+        )
     else:
-        print(tables.as_text(tables.forecast_rows(names, forecast)))
+        rows = tables.forecast_rows(names, forecast), tables.cut_flow_rows(sample.cut_flow)
+        print(*map(tables.as_text, rows), sep="\n\n")
+    _say(*sample.notes)
     return 0
 
 

@@ -13,18 +13,18 @@ SPIKE = 5
 MOST_DUPLICATES = 0.01
 
 
-def check_units(title: str, pt: Floats, min_pt: float) -> None:
-    """Of the jets before the cut."""
-    typical = float(np.median(pt)) if len(pt) else 0
-    if typical > MEV_LIKE and 0 < min_pt < 1000:
+def check_units(column: str, values: Floats, cut: float, option: str) -> None:
+    """Of a momentum, before the cut."""
+    typical = float(np.median(values[values > 0])) if (values > 0).any() else 0
+    if typical > MEV_LIKE and 0 < cut < 1000:
         raise InputError(
-            f"The pT of {title} is in MeV (its median is {typical:,.0f}), so a cut at {min_pt:g} "
-            f"does nothing. Cut at {1000 * min_pt:g} (--min-pt), with sample and guide in one unit."
+            f"Column {column} is in MeV (its median is {typical:,.0f}), so a cut at {cut:g} does "
+            f"nothing. Cut at {1000 * cut:g} ({option}), with all files in one unit."
         )
-    if 0 < typical < MEV_LIKE and min_pt > 3 * MEV_LIKE:
+    if 0 < typical < MEV_LIKE and cut > 3 * MEV_LIKE:
         raise InputError(
-            f"The pT of {title} is in GeV (its median is {typical:,.0f}), but the cut looks like "
-            f"MeV. Cut at {min_pt / 1000:g} (--min-pt), with sample and guide in one unit."
+            f"Column {column} is in GeV (its median is {typical:,.0f}), but the cut is at {cut:g}. "
+            f"Cut at {cut / 1000:g} ({option}), with all files in one unit."
         )
 
 

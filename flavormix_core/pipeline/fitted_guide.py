@@ -9,7 +9,7 @@ from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import share_passing
-from flavormix_core.data.events import GuideTally, Sample
+from flavormix_core.data.events import GuideTally, Sample, WorkingPoint
 from flavormix_core.data.guides import HistogramGuide
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.model.posterior import Posterior
@@ -27,10 +27,18 @@ class FittedGuide(HistogramGuide):
     axis: Axis
     class_list: Classes
     merged_flavors: str
+    working_points: tuple[WorkingPoint, ...]
     errors: Floats  # of the share that passes each of its edges
 
     @classmethod
-    def of(cls, name: str, sample: Sample, classes: Classes, posterior: Posterior) -> "FittedGuide":
+    def of(
+        cls,
+        name: str,
+        sample: Sample,
+        classes: Classes,
+        points: tuple[WorkingPoint, ...],
+        posterior: Posterior,
+    ) -> "FittedGuide":
         if not posterior.diagnostics.converged:
             raise InputError(
                 f"The fit {quoted(name)} did not converge, so it cannot guide. Use another."
@@ -45,15 +53,17 @@ class FittedGuide(HistogramGuide):
             raise ValueError("not the curves of a fit")
         jets = (fractions @ classes.content)[:, None] * curves
         contents = dict(zip(classes.flavors, jets, strict=True))
-        fitted = axis, classes, sample.merged_flavors, errors
+        fitted = axis, classes, sample.merged_flavors, points, errors
         return cls(quoted(name), (NOTE,), axis.edges, contents, False, *fitted)
 
     @classmethod
     def of_bundle(cls, path: str) -> "FittedGuide":
         with opened_bundle(path) as (manifest, events, draws):
-            sample, posterior = packing.unpack_sample(events)[0], packing.unpack_posterior(draws)
+            sample, _, points = packing.unpack_sample(events)
             classes = Classes(tuple(manifest["run"]["classes"]))
-            return cls.of(path.rpartition("/")[2], sample, classes, posterior)
+            return cls.of(
+                path.rpartition("/")[2], sample, classes, points, packing.unpack_posterior(draws)
+            )
 
     @property
     def _has_amounts(self) -> bool:
@@ -63,11 +73,15 @@ class FittedGuide(HistogramGuide):
         return super().flavors() + self.merged_flavors
 
     def binning(self, given: Binning) -> Binning:
-        """Its own bins, inside which nothing is known, unless the user wants others."""
+        """Its own bins and working points, unless the user wants others."""
         if given.bins or given.range or given.edges or given.transform != "auto":
             return given
+        scores = self.axis.raw_edges
+        own = [f"{p.name * p.name[0].isalnum()}={scores[p.edge]}" for p in self.working_points]
         return given.changed(
-            edges=self.edges.tolist(), transform="logit" if self.axis.in_logit else "none"
+            thresholds=given.thresholds or own,
+            edges=self.edges.tolist(),
+            transform="logit" if self.axis.in_logit else "none",
         )
 
     def classes(self, jets: int) -> tuple[str, ...]:

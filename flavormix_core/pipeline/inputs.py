@@ -121,35 +121,45 @@ class Inputs:
         return replace(sample, truth=truth)
 
 
-def read_guide(file: EventFile, run: Run, jets: int, progress: Progress = no_progress) -> Guide:
-    if isinstance(file.held, Guide):
+def _fitted_guide(file: EventFile) -> FittedGuide | None:
+    if isinstance(file.held, FittedGuide):
         return file.held
-    if isinstance(file.path, str) and file.path.lower().endswith(".zip"):
-        return FittedGuide.of_bundle(file.path)
-    return read_guide_files(
-        file, run.source if isinstance(run.source, EventFile) else None, jets, progress
-    )
+    if not any(path.lower().endswith(".zip") for path in file.paths):
+        return None
+    if len(file.paths) > 1 or file.scales:
+        raise InputError("A saved run guides alone, with no other file and no factor (--guide).")
+    return FittedGuide.of_bundle(file.paths[0])
+
+
+def read_guide(file: EventFile, run: Run, jets: int, progress: Progress = no_progress) -> Guide:
+    sample = run.source if isinstance(run.source, EventFile) else None
+    return _fitted_guide(file) or read_guide_files(file, sample, jets, progress)
 
 
 def read_inputs(run: Run, progress: Progress = no_progress) -> Inputs:
-    source, guide, notes = run.source, None, []
+    source, notes = run.source, []
+    earlier = _fitted_guide(run.guide_file) if run.guide_file else None
+    guide: Guide | None = earlier
     if isinstance(source, Simulation):
         generated = source.generate(run.class_list)
         stream = JetStream(lambda: iter([generated]))
     else:
         reader = Reader(source, progress=progress)
-        stream = reader.sample(run.class_list.jets if run.names_its_classes else run.jets)
+        stream = reader.sample(
+            run.class_list.jets if run.names_its_classes else run.jets,
+            earlier.class_list.jets if earlier else None,
+        )
         notes += reader.notes()
     jets = len(stream.head.scores)
     if run.guide_file:
-        guide = read_guide(run.guide_file, run, jets, progress)
+        guide = earlier or read_guide(run.guide_file, run, jets, progress)
         notes += guide.notes
         if isinstance(guide, LabelledGuide) and np.array_equal(
             guide.jets.scores[:, :1000], stream.head.scores[:, :1000]
         ):
             notes.append(OWN_GUIDE)
-        if isinstance(guide, FittedGuide) and isinstance(source, EventFile):
-            run = run.changed(binning=guide.binning(run.binning))
+        if earlier and isinstance(source, EventFile):
+            run = run.changed(binning=earlier.binning(run.binning))
     if not run.names_its_classes:
         of_guide = guide.classes(jets) if guide and run.classes != ALL_CLASSES else ()
         notes += [GUIDES_CLASSES] * (len(of_guide) > 1)

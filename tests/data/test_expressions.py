@@ -22,6 +22,7 @@ COLUMNS = {
     "flags": Column(ak.to_numpy(ak.flatten(FLAGS)), LENGTHS),
     "Muon_pt": Column(RNG.exponential(20, MUONS.sum()), MUONS.astype(int)),
     "met": Column(MET),
+    "id": Column(2**60 + np.arange(60)),
     "nMuon": Column(MUONS),
     "missing E/GeV": Column(MET),
 }
@@ -76,10 +77,13 @@ def test_an_expression_means_what_awkward_computes(text, expected):
         "met + " * 200 + "met",
         "Jet.pt > Muon_pt",
         "sum(met)",
+        "!nMuon == 1",
+        "count(flags) > 1",
+        "id % 2 == 0",
     ],
 )
 def test_anything_else_is_refused(text):
-    with pytest.raises(fm.InputError, match="The expression"):
+    with pytest.raises(fm.InputError, match="expression"):
         parse(text).of(COLUMNS)
 
 

@@ -215,3 +215,30 @@ def test_a_folder_may_hold_empty_files_and_odd_names(tmp_path):
         with_pt[slice(*rows)].to_csv(tmp_path / f"{name}.csv", index=False)
     found = survey(file_run(tmp_path, min_pt=20, cut="pT > 20"), fm.Effort())
     assert list(dict(found.prepared.sample.cut_flow).values()) == [240] * 4
+
+
+def test_ids_that_may_merge_or_split_events_are_refused(tmp_path):
+    by_id = {"scores": ["tag"], "event_id": ["eventNumber"]}
+    JETS.assign(eventNumber=JETS.eventNumber % 120).to_parquet(tmp_path / "merged.parquet")
+    with pytest.raises(fm.InputError, match="120 times an id comes back"):
+        scores(tmp_path / "merged.parquet", **by_id)
+    for half in (0, 1):
+        JETS.sample(frac=1, random_state=1)[half::2].to_parquet(tmp_path / f"half{half}.parquet")
+    with pytest.raises(fm.InputError, match="go on in another file"):
+        scores(f"{tmp_path}/half*", **by_id)
+
+
+def test_none_in_a_list_is_no_jet():
+    masked = ak.mask(JAGGED.Jet.tag, JAGGED.Jet.tag > -2)
+    sample = fm.fit({"tag": masked}, scores="tag", classes="cc,cb,bb", bins=8).sample
+    assert sample.events == ((SCORES > -2).sum(axis=0) >= 2).sum() < len(TABLE)
+    assert sample.folded["no_score"] == 0
+
+
+@pytest.mark.parametrize("cut", ["pt > 30", "met > 0 && 30 <= pt < 1e6", "met > 30"])
+def test_a_cut_in_gev_on_mev_is_refused(tmp_path, cut):
+    JETS.assign(pt=1000 * JETS.pt, met=5e4).to_parquet(tmp_path / "mev.parquet")
+    source = {"scores": ["tag"], "event_id": ["eventNumber"]}
+    with pytest.raises(fm.InputError, match=r"in MeV .* Cut at 30000 \(--cut\)"):
+        scores(tmp_path / "mev.parquet", cuts=[cut], **source)
+    assert scores(tmp_path / "mev.parquet", cuts=["pt / 1000 > 20"], **source).shape == (4, 240)

@@ -65,7 +65,8 @@ def test_correctionlib_gives_the_printed_scale_factors(atlas):
             correction.evaluate(systematic, "M", CODES[row["flavor"]], 1.0, 5e4)
             for systematic in ("down", "central", "up")
         ]
-        assert found == pytest.approx([mean - sd, mean, mean + sd])
+        assert found == pytest.approx([max(mean - sd, 0), mean, mean + sd])
+        assert mean == pytest.approx(row["measured"]["mean"] / row["of_guide"])
 
 
 def test_the_bundle_holds_the_covariance_and_a_command_that_repeats_it(atlas, shared, monkeypatch):
@@ -77,6 +78,13 @@ def test_the_bundle_holds_the_covariance_and_a_command_that_repeats_it(atlas, sh
     monkeypatch.chdir(shared / "atlas")
     again = flavormix_json(*shlex.split(fit_command(fm.load(folder / "run.zip").run))[1:])
     assert again["efficiencies"] == printed["efficiencies"]
+
+
+def test_a_saved_run_hands_on_its_jets_classes_and_working_points(atlas, shared):
+    run = file_run(shared / "atlas" / GUIDE, scores="jet_MV1", guide=atlas[1] / "run.zip")
+    sample, problem = prepare(run)
+    assert problem.classes.names == tuple(atlas[0]["fractions"])
+    assert (sample.edges.tolist(), problem.working_points[0].name) == (atlas[0]["edges"], "M")
 
 
 def test_physlites_discriminant_is_fitted(shared):

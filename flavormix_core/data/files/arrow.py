@@ -29,7 +29,9 @@ def _column(array: Any, numeric: bool, described: str) -> Column:
     if pa.types.is_float16(array.type) or pa.types.is_null(array.type):
         array = array.cast(pa.float32())
     if pa.types.is_floating(array.type) or pa.types.is_integer(array.type):
-        return Column(array.to_numpy(zero_copy_only=False), lengths)
+        # In a list, None is a jet that is not there, as after ak.pad_none or ak.mask.
+        padded = lengths is not None and array.null_count > 0
+        return Column(array.to_numpy(zero_copy_only=False), lengths, padded)
     if numeric or pa.types.is_nested(array.type):
         raise InputError(
             f"Column {described} holds {quoted(array.type)}, not numbers. Choose another, or "
@@ -76,8 +78,8 @@ class MemoryTable(Table):
             lengths = set()
         if len(lengths) != 1:
             raise InputError(
-                f"A {type(table).__name__} like this one is no table of events. Give a path, a "
-                "dataframe, an uproot tree, an Awkward or NumPy array, or a dict of equal columns."
+                f"{title}, a {type(table).__name__}, is no table of events. Give paths, or one "
+                "dataframe, uproot tree, Awkward or NumPy array, or dict of equal columns."
             )
         self.names, (self.events,) = [name for name, _ in self._columns], lengths
 
@@ -122,6 +124,8 @@ def _named_columns(table: Any, prefix: str = "") -> list[tuple[str, Any]]:
             return [(name, np.ascontiguousarray(table[name])) for name in table.dtype.names]
         jets = np.ascontiguousarray(table.reshape(len(table), -1).T)
         return [(f"score_{number}", scores) for number, scores in enumerate(jets, 1)]
+    if hasattr(table, "iloc") and all(table.index.names):  # such as entry and subentry
+        table = table.reset_index(drop=bool({*table.index.names} & {*table}))
     if isinstance(table, Mapping) or hasattr(table, "iloc"):
         return [
             column

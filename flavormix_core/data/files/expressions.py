@@ -2,9 +2,10 @@
 
 import ast
 import functools
+import itertools
 import re
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +41,15 @@ def is_true(values: Any) -> Any:
     return (values != 0) & (values == values)  # NaN is not true
 
 
+def _counted(values: Any) -> Any:
+    if (values == 0).any() and (np.nan_to_num(values) != is_true(values)).any():
+        raise InputError(
+            "In an expression, count of a column with zeros could mean all jets, or those that "
+            "are not zero. Count a comparison, as in count(Jet_pt > 0)."
+        )
+    return is_true(values)
+
+
 # By name and number of arguments.
 FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
     **{
@@ -67,7 +77,7 @@ FUNCTIONS: dict[tuple[str, int], Callable[..., Any]] = {
 # Over an event's jets: what is combined, how, and the value for an event without any.
 REDUCTIONS: dict[str, tuple[Callable[[Any], Any], np.ufunc, float]] = {
     "sum": (np.nan_to_num, np.add, 0),
-    "count": (is_true, np.add, 0),
+    "count": (_counted, np.add, 0),
     "any": (is_true, np.maximum, 0),
     "all": (is_true, np.minimum, 1),
     "min": (np.asarray, np.fmin, np.nan),
@@ -85,6 +95,7 @@ Node = Callable[[Mapping[str, Column]], Column]
 class Expression:
     text: str
     names: tuple[str, ...]  # of the columns that it reads
+    floors: tuple[tuple[str, float], ...]  # where it plainly asks for a column above a number
     _root: Node
 
     def of(self, columns: Mapping[str, Column]) -> Column:
@@ -98,6 +109,11 @@ def parse(text: str) -> Expression:
         raise InputError(
             f"The expression {quoted(text)} is over {LONGEST} characters. Split it into "
             "definitions (--define)."
+        )
+    if re.search(r"[!~]\s*[\w.]+\s*([<>]|[=!]=)", text):
+        raise InputError(
+            f"In the expression {quoted(text)}, C++ and Python would negate different things. "
+            "Add parentheses, as in !(nMuon == 1)."
         )
     # Backticks hold names that are not identifiers.
     pieces = text.split("`")
@@ -123,7 +139,7 @@ def parse(text: str) -> Expression:
         raise InputError(
             f"The expression {quoted(text)} names no column. Give one such as nMuon == 1."
         )
-    return Expression(text, tuple(dict.fromkeys(builder.names)), root)
+    return Expression(text, tuple(dict.fromkeys(builder.names)), tuple(builder.floors(tree)), root)
 
 
 def parse_definition(text: str) -> tuple[str, Expression]:
@@ -171,6 +187,22 @@ class _Builder:
             case ast.Subscript(value, ast.Constant(int(place))) if place < 1000:
                 return self._over_jets(value, functools.partial(_jet_at, int(place)))
         raise self._refusal(f"cannot hold {quoted(ast.unparse(tree))}. {ALLOWED}")
+
+    def floors(self, tree: ast.expr) -> Iterator[tuple[str, float]]:
+        for chain in (node for node in ast.walk(tree) if isinstance(node, ast.Compare)):
+            sides = itertools.pairwise([chain.left, *chain.comparators])
+            for op, pair in zip(chain.ops, sides, strict=True):
+                match op, *pair:
+                    case (
+                        ast.Gt() | ast.GtE(),
+                        ast.Name() | ast.Attribute() as name,
+                        ast.Constant(int() | float() as low),
+                    ) | (
+                        ast.Lt() | ast.LtE(),
+                        ast.Constant(int() | float() as low),
+                        ast.Name() | ast.Attribute() as name,
+                    ):
+                        yield self._name(name), low
 
     def _name(self, tree: ast.expr) -> str:
         if isinstance(tree, ast.Attribute):
@@ -225,7 +257,14 @@ class _Builder:
 
 
 def _as_floats(values: Any) -> Any:
-    return values.astype(float) if np.ndim(values) and values.dtype.kind != "f" else values
+    if not np.ndim(values) or values.dtype.kind == "f":
+        return values
+    if values.itemsize == 8 and values.max(initial=0) > 2**53:
+        raise InputError(
+            "An expression does arithmetic on whole numbers of 16 digits or more, which would be "
+            "rounded. Use another column."
+        )
+    return values.astype(float)
 
 
 def _chained(ops: list[ast.cmpop], *values: Any) -> Any:

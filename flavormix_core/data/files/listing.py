@@ -14,6 +14,7 @@ from flavormix_core.paths import users_path
 
 BINARY = r"\.(root(\.\d+)?|parquet|pq|h5|hdf5)"
 TEXT = r"\.(csv|tsv|txt)(\.(gz|bz2|xz))?"
+PARTITION = re.compile(r"(\w+)=(-?\d+\.?\d*)")
 WRITERS_FOLDERS = ("_temporary", "_delta_log", "__MACOSX")  # their tables are no events
 
 
@@ -27,7 +28,7 @@ class Listed:
     @property
     def partition(self) -> dict[str, float]:
         """Folders named like year=2018 are columns of a partitioned table."""
-        found = (re.fullmatch(r"(\w+)=(-?\d+\.?\d*)", folder) for folder in self.path.parent.parts)
+        found = map(PARTITION.fullmatch, self.path.parent.parts)
         return {match[1]: float(match[2]) for match in found if match}
 
 
@@ -44,7 +45,9 @@ def is_glob(argument: str) -> bool:
 
 def shortest_names(paths: Sequence[Path]) -> list[str]:
     """A whole path would say who ran the fit, and where."""
-    parts, kept = [path.parts for path in paths], 1
+    parts = [path.parts for path in paths]
+    depths = (len(p) - i for p in parts for i, name in enumerate(p) if PARTITION.fullmatch(name))
+    kept = max(depths, default=1)
     while len({each[-kept:] for each in parts}) < len(set(parts)):
         kept += 1
     return [str(Path(*each[-kept:])) for each in parts]

@@ -43,12 +43,12 @@ class Reader:
             table = self.source.open(file)
             if file == self.files[-1] or not table.is_empty():
                 break
-        return file, self.source.viewed(table, file)
+        return file, self.source.viewed(table, file, len(self.files))
 
-    def sample(self, jets: int | None) -> JetStream:
-        """With `jets` None, one for each score column, or the usual four of a per-jet branch."""
+    def sample(self, jets: int | None, usual: int | None = None) -> JetStream:
+        """With `jets` None, one for each score column, or the usual number of a per-jet branch."""
         columns, count = self.columns, len(self.columns.scores)
-        jets = jets or (USUAL_JETS if columns.per_jet or count > MAX_JETS else count)
+        jets = jets or ((usual or USUAL_JETS) if columns.per_jet or count > MAX_JETS else count)
         # With spare columns, only pT or the user's own list says which jets lead.
         if not columns.per_jet and (
             count < jets or (count > jets and not (self.source.scores or columns.pt))
@@ -100,7 +100,7 @@ class Reader:
                 table = (
                     self.table
                     if file == self._first
-                    else self.source.viewed(self.source.open(file), file)
+                    else self.source.viewed(self.source.open(file), file, len(self.files))
                 )
                 if table.events == 0 and file != self._first:
                     continue
@@ -122,9 +122,8 @@ class Reader:
             self._progress(
                 f"Reading the {'guide' if self.columns.is_guide else 'events'}", float(done)
             )
-            if file != last and source.min_pt:
-                pt = chunk.columns[selection.columns.pt[0]].values[:10_000]
-                screening.check_units(selection.table.title, pt[pt > 0], source.min_pt)
+            if file != last:
+                selection.check_units(chunk)
             part = selection.of(chunk)
             if file != last and part.scores[:, :COMPARED_EVENTS].size >= COMPARED_EVENTS:
                 twin = openings.setdefault(part.scores[:, :COMPARED_EVENTS].tobytes(), file.name)

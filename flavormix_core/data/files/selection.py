@@ -1,5 +1,6 @@
 """From a chunk of rows to the leading jets of the events that pass the cuts."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flavormix_core.arrays import Bools, Floats, Ints
+from flavormix_core.data import screening
 from flavormix_core.data.events import Jets
 from flavormix_core.data.files.columns import Columns, places_in_family
 from flavormix_core.data.files.expressions import Expression, is_true, parse
 from flavormix_core.data.files.flavor_codes import FlavorReader
 from flavormix_core.data.files.sources import EventFile
-from flavormix_core.data.files.table import Chunk, Column, Table
+from flavormix_core.data.files.table import Chunk, Column, Table, plain
 from flavormix_core.errors import InputError, quoted
+
+MOMENTUM = re.compile(r"(?<![a-z])(jets?)?(pt|et|met|ht)(?![a-z])")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,15 @@ class Selection:
         columns = self.columns
         of_cuts = (self.table.require(name) for cut in self.cuts for name in cut.names)
         return [*columns.scores, *columns.pt, *columns.eta, *columns.weight, *of_cuts]
+
+    def check_units(self, chunk: Chunk) -> None:
+        floors = [(name, low, "--cut") for cut in self.cuts for name, low in cut.floors]
+        floors = [each for each in floors if MOMENTUM.search(plain(each[0]))]
+        if self.source.min_pt:
+            floors.append((self.columns.pt[0], self.source.min_pt, "--min-pt"))
+        for name, low, option in floors:
+            values = chunk.columns[self.table.require(name)].values[:10_000]
+            screening.check_units(f"{quoted(name)} of {self.table.title}", values, low, option)
 
     def of(self, chunk: Chunk) -> Jets:
         columns, events = self.columns, len(chunk.rows)

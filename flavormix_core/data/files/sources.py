@@ -57,8 +57,8 @@ class EventFile(Settings):
             raise InputError("No file is named. Give one or more.")
         if self.scales and len(self.scales) != len(self.paths):
             raise InputError(
-                f"There are {len(self.scales)} factors for {len(self.paths)} guides. Give one for "
-                "each (--guide-scales); a quoted glob or a folder counts as one guide."
+                f"The guides number {len(self.paths)}, and their factors {len(self.scales)}. Give "
+                "one for each (--guide-scales); a quoted glob or a folder counts as one guide."
             )
         return self
 
@@ -78,13 +78,13 @@ class EventFile(Settings):
         names = (*(self.scores or expected), *self.event_id)
         return self.held or open_table(file.path, file.tree, names, file.name)
 
-    def viewed(self, table: Table, file: Listed) -> Table:
+    def viewed(self, table: Table, file: Listed, files: int = 1) -> Table:
         """With its jets gathered into events, and with the defined columns."""
         if not (self.event_id or self.definitions or self.cuts):
             return table
         from flavormix_core.data.files.views import ByEvent, Derived
 
-        table = ByEvent(table, self.event_id) if self.event_id else table
+        table = ByEvent(table, self.event_id, files == 1) if self.event_id else table
         return (
             Derived(table, self.definitions, file.partition)
             if self.definitions or self.cuts

@@ -26,7 +26,7 @@ class NoEventsError(InputError):
 class Column:
     values: NDArray[Any]  # numbers, with NaN for an empty cell; or text, if asked for as labels
     lengths: Ints | None = None  # jets in each event, if it is a per-jet branch
-    padded: bool = False  # made of flat columns, in which an empty cell is a missing jet
+    padded: bool = False  # an empty cell is a missing jet, as in flat columns
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,11 @@ class Table(ABC):
             raise InputError(
                 f"{self.title} has no column {quoted(wanted)}. "
                 f"Its columns include {', '.join(map(quoted, close))}. "
-                "Rename the right one in the file, or correct the name if you gave it."
+                + (
+                    "To work one out, give it a name (--define)."
+                    if set(wanted) & set("*/+")
+                    else "Rename the right one in the file, or correct the name if you gave it."
+                )
             )
         return name
 

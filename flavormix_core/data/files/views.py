@@ -24,9 +24,9 @@ class _View(Table):
 class ByEvent(_View):
     """From one row a jet, in any order. An event's row is that of its first jet."""
 
-    def __init__(self, table: Table, ids: Sequence[str]) -> None:
+    def __init__(self, table: Table, ids: Sequence[str], is_alone: bool) -> None:
         super().__init__(table)
-        self._ids = [table.require(name) for name in ids]
+        self._ids, self._is_alone = [table.require(name) for name in ids], is_alone
 
     def first_lengths(self, name: str) -> np.ndarray:
         return np.ones(1, int)  # every column describes the same jets, and no read is needed
@@ -53,6 +53,7 @@ class ByEvent(_View):
         starts = np.flatnonzero(
             np.r_[True, np.any([each[order][1:] != each[order][:-1] for each in ids], axis=0)]
         )
+        self._check_scatter(ids, len(starts))
         lengths = np.diff(starts, append=len(order))
         # Back to the file's order of events.
         by_row = np.argsort(order[starts])
@@ -62,6 +63,20 @@ class ByEvent(_View):
         ]
         columns = {name: Column(values[name][order], lengths) for name in (*numbers, *labels)}
         yield Chunk(rows[order[np.cumsum(lengths) - lengths]], columns)
+
+    def _check_scatter(self, ids: list[np.ndarray], events: int) -> None:
+        runs = 1 + np.any([each[1:] != each[:-1] for each in ids], axis=0).sum()
+        if runs > events and len(ids[0]) > 1.5 * runs:
+            raise InputError(
+                f"In {self.title}, an event's rows stand together, but {runs - events:,} times an "
+                "id comes back, so it may name two events. Add a column such as the run's number "
+                "(--event-id); if they are one event, sort the rows by its id."
+            )
+        if runs > events and not self._is_alone:
+            raise InputError(
+                f"The jets of {self.title} are shuffled, so an event may go on in another file. "
+                "Merge the files into one."
+            )
 
 
 def _is_lost(ids: np.ndarray) -> Bools:
