@@ -123,8 +123,9 @@ def run_chains(
         raise
     except (RuntimeError, ValueError, OSError) as error:
         programs.doubt_programs()
-        cause = programs.last_words(getattr(error, "strerror", None) or str(error))
-        if re.search(r"signal|code '?-\d", str(error)):
+        said = getattr(error, "strerror", None) or str(error).partition("Command and output")[0]
+        cause = programs.last_words(said)
+        if re.search(r"retcodes=\[[^]]*-9", str(error)):
             cause = "it was killed, perhaps for lack of memory or temporary disk space"
         raise FitError(
             f"The sampler stopped before it finished: {cause}. Run the fit again."
