@@ -3,11 +3,11 @@
 import statistics
 
 import flavormix_core as fm
-from benchmarks.timing import default_fit, median_time, report, scratch, timed
+from benchmarks.timing import default_fit, flavormix, median_time, report, scratch, timed
 from flavormix_core.model.priors.catalogue import PRIOR_NAMES
 from flavormix_core.teaching.comparison import paper_grid
 from tests.support.browser import choose, chromium, finished, link, tab, type_into, upload
-from tests.support.processes import flavormix_json, server
+from tests.support.processes import server
 from tests.support.visitors import visitor
 
 # Resolves once the script has ended and every chart has been drawn from its latest data.
@@ -119,7 +119,7 @@ def features():
 
     def row(what, on_page, in_python=None, *command):
         uncached = ["--no-cache"] * (command != ("quark-gluon",))
-        works = (in_python, command and (lambda: flavormix_json(*command, *uncached)), on_page)
+        works = (in_python, command and (lambda: flavormix(*command, *uncached)), on_page)
         cells = (f"{timed(work)[0] / unit:.1f}" if work else "" for work in works)
         print(f"| {what} |", " | ".join(cells), "|", flush=True)
 
@@ -172,7 +172,7 @@ def features():
         press("Shifts", "No shifts")
         row(
             "its shifts",
-            lambda: press("Refit under other priors and binnings", "How far each"),
+            lambda: press("Refit under other priors", "How far each"),
             lambda: fm.fit(small, variations=True, use_cache=False),
             "fit",
             small,

@@ -1,5 +1,6 @@
 """Each feature through each interface: `python -m benchmarks.interfaces [SECTION ...]`."""
 
+import json
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from benchmarks.dashboard import features, pages
 from benchmarks.timing import (
     default_fit,
     fit_seconds,
+    flavormix,
     median_time,
     report,
     scratch,
@@ -25,7 +27,7 @@ from flavormix_core.pipeline.inputs import prepare
 from flavormix_core.pipeline.toys import toy_runs
 from flavormix_core.quarks_and_gluons.scoring import scan
 from flavormix_core.teaching.presets import USUAL_CLASSES
-from tests.support.processes import FLAVORMIX, flavormix, flavormix_json
+from tests.support.processes import FLAVORMIX
 
 
 def peak_megabytes(*command):
@@ -93,7 +95,7 @@ def commands():
             unit,
             "import",
         )
-        seconds, summary = timed(lambda: flavormix_json("fit", path))
+        seconds, summary = timed(lambda: json.loads(flavormix("fit", path, "--json")))
         report(
             f"fit, beyond its `seconds`, N = {events:,}",
             seconds - summary["seconds"],
@@ -183,7 +185,7 @@ def many_files():
         print(f"| memory of their fit, {count // 10} million events | {peak} MB | | 1 GB |")
 
 
-def studies(count=200):
+def studies(count=30):
     unit = default_fit()
     fm.quark_gluon()
     for jets in (10**4, 10**8):

@@ -82,9 +82,9 @@ def main():
         idle = [guests[0].open(run=run).seconds for run in singles]
         guests[1].ask("ensembles", fm.Run(seed=9).simulating(events=5000))
         time.sleep(3)
-        # The same fits under another key: a setting that this prior does not use.
+        # The same fits under another key: a setting that has hardly changed.
         busy = [
-            guests[0].open(run=run.changed(prior=fm.Prior(concentration=51))).seconds
+            guests[0].open(run=run.changed(prior=fm.Prior(scale_median=0.3001))).seconds
             for run in singles
         ]
         report(

@@ -3,6 +3,7 @@
 import functools
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import flavormix_core as fm
 from flavormix_core.engine import programs
 from flavormix_core.paths import models_folder
+from tests.support.processes import FLAVORMIX
 
 
 def with_empty_cache():
@@ -22,6 +24,11 @@ def with_empty_cache():
 
 def scratch(name):
     return Path(os.environ["FLAVORMIX_CACHE"], name)
+
+
+def flavormix(*arguments):
+    """Its output. In a process of its own, since the start is part of the wait."""
+    return subprocess.check_output([FLAVORMIX, *map(str, arguments)], stderr=subprocess.DEVNULL)
 
 
 def timed(work):

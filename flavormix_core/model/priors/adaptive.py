@@ -80,7 +80,7 @@ class Adaptive(PriorKind):
     name, rank, covers = "adaptive", 0, True
     summary = (
         "the default; it learns how wrong the guides are, and in toys its 95% intervals hold the "
-        "truth at least 9 times in 10"
+        "truth about 9 times in 10 or more"
     )
     equation = (
         r"\log \mu = \log(\text{guide}) + s\,f + \text{mistags},\allowbreak \quad "
