@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.exchange.bundle import bundle_bytes
 from flavormix_core.exchange.calibration import calibration_bytes
 from flavormix_core.exchange.inspection import (
@@ -26,14 +27,14 @@ from pages.parts.file_setup import file_setup
 from pages.parts.forecast import forecast_table
 from pages.parts.frame import download, heading, table, tabs
 from pages.parts.study import run_study, toy_count
-from pages.parts.uploads import TABLE_TYPES, name_files, uploaded
+from pages.parts.uploads import TABLE_TYPES, name_files, note_lost_uploads, uploaded
 from pages.parts.waiting import compute, fitted, follow, retry, task
 
 OWN_VIEWS = ("Efficiencies", "Shifts", "Toys", "Export")
 
 
-def before_the_fit(found: Survey, opened: bool) -> None:
-    with st.expander("Before the fit: forecast, cut flow and first rows", expanded=opened):
+def before_the_fit(found: Survey) -> None:
+    with st.expander("Before the fit: forecast, cut flow and first rows"):
         left, right = st.columns(2)
         with left:
             forecast_table(found.prepared.run.classes, found.forecast)
@@ -157,6 +158,7 @@ def show() -> None:
     private = bool(paths or guides or st.session_state.get("upload:other"))
     owner = str([*paths, *guides])
     with st.container():
+        note_lost_uploads(bool(paths))
         if not paths:
             example, example_guide = example_files(services().uploads)
             paths, guides = [example], guides or [example_guide]
@@ -168,9 +170,14 @@ def show() -> None:
             result = compute("your data", task(open_bundle, str(paths[0])))
         else:
             run = file_setup(paths, guides)
-            before_the_fit(found := compute("survey", task(survey, run)), opened=private)
+            before_the_fit(found := compute("survey", task(survey, run)))
             result = fitted("your data", found.prepared, private)
-    name_files(paths, guides)
+    if saved and isinstance(source := result.run.source, EventFile):
+        name_files(
+            source.paths, result.run.guide_file.paths if result.run.guide_file else (), paths
+        )
+    else:
+        name_files(paths, guides)
     results.answer(result)
     view = tabs("data", "Overview", *results.VIEWS, *OWN_VIEWS)
     with st.container():

@@ -143,7 +143,17 @@ class Ensemble:
         return (
             f"{len(self.toys):,} toys: {len(self.failed)} failed fits, which count as misses; "
             f"{self.flagged} flagged by a model check."
+        ) + "".join(
+            f" The 95% intervals of {name} miss more often than chance explains."
+            for name in self.undercovered
         )
+
+    @property
+    def undercovered(self) -> list[str]:
+        count = len(self.toys)
+        least = 0.95 - 3 * math.sqrt(0.95 * 0.05 / max(count, 1)) - 1 / max(count, 1)
+        found = {name: self.performance(i) for i, name in enumerate(self.classes.names)}
+        return [name for name, each in found.items() if each and each.coverage95 < least]
 
 
 def _binomial_error(share: float, count: int) -> float:

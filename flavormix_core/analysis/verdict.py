@@ -19,6 +19,7 @@ from flavormix_core.model.problem import Problem
 
 FAR_APART = 0.2  # of the range, between two guides' mean scores
 STRAYED = 1 / 3  # the paper's wrong guides give about half of this
+MERGED = 0.45
 SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
 UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
 MOST_UNLISTED = 0.02
@@ -64,13 +65,19 @@ def why_unusable(diagnostics: Diagnostics) -> str:
     )
 
 
-def _strayed_curves(problem: Problem, posterior: Posterior) -> list[str]:
-    """Free curves can absorb a missing class and pass every check, but then they stray."""
+def _strayed_curves(problem: Problem, posterior: Posterior) -> list[Notice]:
+    """Free curves can absorb a missing class or stand in for a missing flavor, and pass every
+    check; but then they stray.
+    """
     fitted, guides = mean_position(posterior.curves.mean(axis=0)), mean_position(problem.guides)
     flavors = problem.classes.flavors
     return [
-        f"The fitted {flavors[own]} curve has moved {share:.0%} of the way to the {flavors[other]} "
-        "guide. Either its guide is far off, or a class is missing and the fractions are wrong."
+        Notice(
+            "doubt" if share > MERGED else "note",
+            f"The fitted {flavors[own]} curve has moved {share:.0%} of the way to the "
+            f"{flavors[other]} guide. Either its guide is far off, or the fractions are wrong: the "
+            f"sample may have hardly any {flavors[own]} jets, or a class that is not listed.",
+        )
         for own, other in itertools.permutations(range(len(flavors)), 2)
         if abs(gap := guides[other] - guides[own]) > FAR_APART
         and (share := (fitted[own] - guides[own]) / gap) > STRAYED
@@ -134,6 +141,7 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
     checks, islands = run_checks(problem, posterior), find_islands(posterior.fractions)
     doubts = [
         f"{FAILURES[check.name]} (p = {check.p_value:.3f}), so the fractions may be biased."
+        + " About one correct sample in 30 fails so narrowly." * (check.p_value > 0.005)
         for check in checks.all
         if check.failed
     ]
@@ -145,8 +153,6 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
     leans = alone > SET_BY_PRIOR * posterior.fractions.std(axis=0)
     set_by_prior = tuple(itertools.compress(classes.names, leans))
     notes = [_prior_note(problem, set_by_prior, flat)] if set_by_prior else []
-    if problem.prior.kind.uses_guides:
-        notes += _strayed_curves(problem, posterior)
     if not problem.prior.kind.covers:
         notes.append(
             f"In toys, the {problem.prior.name} prior's intervals can be too narrow. "
@@ -155,6 +161,7 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
     notices = (
         *(Notice("doubt", text) for text in doubts),
         *_unlisted(sample),
+        *(_strayed_curves(problem, posterior) if problem.prior.kind.uses_guides else ()),
         *(Notice("note", text) for text in notes),
     )
     return Verdict(notices, flat, checks, alone, set_by_prior, islands)

@@ -11,7 +11,7 @@ from flavormix_core.figures import style
 
 READING = (
     "Solid curves are estimated without truth, the Bayesian one from the posterior and the cut's "
-    "from the guides; dashed ones use the true labels. The legend gives each AUC."
+    "from the guides; any dashed ones use the true labels. The legend gives each AUC."
 )
 METHODS = ("Bayesian", "Cut", "Sum of scores", "Oracle")
 # An estimated curve's tail rests on few simulated events.

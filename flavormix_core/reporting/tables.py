@@ -16,7 +16,8 @@ from flavormix_core.pipeline.result import FitResult
 Rows = list[dict[str, Any]]
 WITHOUT_PRIOR = (
     "is the error that the events alone would give, with the curves wholly free. The further the "
-    "quoted error lies below it, the more it rests on the prior and the guides."
+    "quoted error lies below it, the more it rests on the prior and the guides. Above "
+    f"{UNCONSTRAINED}, the error of a blind guess, it reads “unconstrained”."
 )
 BOUND = (
     "≥ marks a bound: too few jets pass for the fit to measure that efficiency, so its error is "
@@ -69,7 +70,7 @@ def efficiency_rows(result: FitResult) -> Rows:
         if each.of_guide is not None:
             row["Guide"] = f"{each.of_guide:#.3g}"
             if each.guide_jets is not None:
-                row["Its jets"] = f"{each.guide_jets:,}"
+                row["Guide jets passing"] = f"{each.guide_jets:,}"
             row["Scale factor"] = (
                 _with_bound(each.scale_factor, each) if each.scale_factor else "none"
             )

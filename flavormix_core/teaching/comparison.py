@@ -22,8 +22,8 @@ def signal_estimates(results: list[FitResult]) -> dict[str, Estimate]:
 
 def _standing(result: FitResult) -> str:
     if result.verdict.failed_checks:
-        return "fails a check"
-    return "good" if result.verdict.good else "two answers" if result.islands else "class missing"
+        return "fail"
+    return "pass" if result.verdict.good else "two answers" if result.islands else "in doubt"
 
 
 def method_rows(
@@ -36,7 +36,10 @@ def method_rows(
             f"{name} (truth {truth:.3g})": str(estimate),
             "95% interval": span(estimate, estimate.interval95),
             "Pull": f"{(estimate.mean - truth) / estimate.sd:+.1f}",
-            "Verdict": standings.get(method, "not checked"),
+            "Holds the truth": "yes"
+            if estimate.interval95[0] <= truth <= estimate.interval95[1]
+            else "no",
+            "Model checks": standings.get(method, "none"),
         }
         for method, estimate in estimates.items()
     ]

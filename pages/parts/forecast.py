@@ -21,8 +21,11 @@ def forecast_table(names: tuple[str, ...], forecast: Forecast) -> None:
     table(forecast_rows(names, forecast))
     flat = forecast.flat_directions
     st.caption(
-        "Cramér-Rao errors on each fraction, with no prior. A fit usually lands between the two."
-        + f" These classes leave {flat} direction{'s' * (flat > 1)} unconstrained." * bool(flat)
+        "Cramér-Rao errors on each fraction, with no prior. A fit usually lands between the two. "
+        "Its own “Without prior” is taken at the fitted values and in coarser bins, so it differs, "
+        "above all near a blind line."
+        + f" These classes leave {flat} direction{'s' * (flat > 1)} unconstrained."
+        * bool(flat)
     )
 
 

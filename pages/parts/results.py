@@ -74,6 +74,10 @@ def overview(result: FitResult, on_click: Callable[[list[float]], None] | None =
         chart(*plots.of_roc(result), name="roc")
     with notes_cell:
         st.caption(f"*Without prior* {tables.WITHOUT_PRIOR}")
+        if any(estimate.near_zero for estimate in result.fractions.values()):
+            st.caption(
+                "A fraction within three errors of zero also gets a one-sided *upper limit*."
+            )
 
 
 def prior_and_posterior(result: FitResult) -> None:

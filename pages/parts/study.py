@@ -20,7 +20,7 @@ def draw(ensemble: Ensemble, numbers: list[int], drawing: int) -> None:
     signal = ensemble.classes.signal
     if ensemble.rows():
         table(ensemble.rows())
-    (st.warning if ensemble.failed else st.success)(ensemble.headline())
+    (st.warning if ensemble.failed or ensemble.undercovered else st.success)(ensemble.headline())
     if not ensemble.rows():
         return
     left, right = st.columns(2)

@@ -14,6 +14,7 @@ from flavormix_core.configuration import configuration
 from flavormix_core.errors import InputError
 from flavormix_core.exchange.inspection import trees_in
 from pages.hosting.services import services
+from pages.parts.address import address
 from pages.parts.forms import Form
 from pages.parts.frame import literal
 from pages.parts.session import visitor
@@ -95,6 +96,21 @@ def chosen_tree(slot: str, path: Path) -> str | None:
         )
 
 
-def name_files(sample: Sequence[str | Path], guide: Sequence[str | Path]) -> None:
+def name_files(
+    sample: Sequence[str | Path], guide: Sequence[str | Path], bundle: Sequence[Path] = ()
+) -> None:
     guided = f", guided by **{_named(guide)}**" if guide else ""
-    st.caption(f"Result for **{_named(sample)}**{guided}")
+    saved = f", as saved in **{_named(bundle)}**" if bundle else ""
+    st.caption(f"Result for **{_named(sample)}**{guided}{saved}")
+
+
+def note_lost_uploads(has_uploads: bool) -> None:
+    """The address outlives a reload, and the uploads do not."""
+    if has_uploads or st.session_state.get("has uploaded"):
+        st.session_state["has uploaded"] = True
+        address().update({"uploads": "1" if has_uploads else None})
+    elif address().get("uploads"):
+        st.warning(
+            "Uploads and their settings stay in the tab that made them, and a reload drops them. "
+            "Upload your files again, or a zip that you saved under Export."
+        )

@@ -103,9 +103,10 @@ def _progress(jobs: list[Job[Any]], pending: list[Job[Any]], seconds: float) -> 
         and not any(job.started for job in pending)
     ):
         return 0.0, f"Waiting: you are number {place} in line"
+    so_far = f", {seconds:.0f} s so far" * (seconds > 3)
     if len(jobs) == 1:
-        return pending[0].share, pending[0].stage + f", {seconds:.0f} s so far" * (seconds > 3)
-    return done / len(jobs), f"{done} of {len(jobs)} fits done"
+        return pending[0].share, pending[0].stage + so_far
+    return done / len(jobs), f"{done} of {len(jobs)} fits done" + so_far
 
 
 def _await_setup(status: Any) -> None:

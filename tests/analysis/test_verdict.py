@@ -104,3 +104,12 @@ def test_scores_that_the_prior_cannot_follow_fail_their_check():
     result = fm.execute(fm.Run(prior=fm.Prior(name="gp", gp_variance=1e-4)))
     assert "scores" in result.verdict.failed_checks
     assert "does not describe the pooled scores" in result.doubts[0]
+
+
+def test_a_sample_without_a_flavor_is_right_or_in_doubt(shared):
+    result = fm.fit(
+        shared / "formats/nano_dy.extensionarray.parquet",
+        scores="Jet_btagDeepFlavB",
+        classes="llll,blll,bbll",
+    )
+    assert result.fractions["llll"].interval95[1] > 0.9 or "hardly any b" in result.doubts[0]

@@ -106,6 +106,7 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
         upload(page, shared / "cms/NanoAODv5_sample.root")
         expect(page.get_by_text("List every class")).to_contain_text("“Classes” in the sidebar")
         type_into(page, "Classes", "llll,blll,bbll")
+        choose(page, "Before the fit: forecast, cut flow and first rows")
         expect(page.get_by_role("cell", name="992")).to_be_visible()
         upload(page, shared / "cms/nano_tt_v12.root", index=1)
         finished(page, "992 events")

@@ -159,3 +159,13 @@ def test_several_files_are_cut_fitted_and_handed_over(page, tmp_path):
     finished(page, "Run toys like this fit")
     choose(page, "Run toys like this fit")
     finished(page, "on the same toys", charts=3)
+
+
+def test_a_reload_says_that_the_uploads_are_gone(page, tmp_path):
+    send(page, EVENTS, tmp_path / "first.csv")
+    finished(page, "Result for first.csv")
+    page.reload()
+    finished(page, "a reload drops them")
+    send(page, EVENTS, tmp_path / "first.csv")
+    finished(page, "Result for first.csv")
+    expect(page.get_by_text("a reload drops them")).to_have_count(0)
