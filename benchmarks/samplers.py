@@ -1,32 +1,37 @@
-"""Effective draws per second beside NumPyro and plain Stan: `python -m benchmarks.samplers`.
+"""Effective draws per second beside nutpie and plain Stan: `python -m benchmarks.samplers [plain]`.
 
-All three get the same events, four chains and every core. Warm-up counts; compiling does not.
+All get the same model and events, four chains and every core. Warm-up counts; compiling does not.
 It needs the `benchmark` extra.
 """
 
+import functools
+import itertools
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
 
 import cmdstanpy
-import jax
-import jax.numpy as jnp
 import numpy as np
-import numpyro
-import numpyro.distributions as dist
-from numpyro.infer import MCMC, NUTS
+import nutpie
+import pymc as pm
+import pytensor.tensor as pt
 
 import flavormix_core as fm
 from flavormix_core.engine.mixture_fit import fit_mixture
+from flavormix_core.engine.processes import usable_cores
 from flavormix_core.engine.toolchain import find_or_fetch
 from flavormix_core.model.convergence import rhat_and_ess
+from flavormix_core.model.priors.base import softmax
 from flavormix_core.model.problem import MIN_BIN_SHARE
+from flavormix_core.model.separation import LEAST_GAP, SOFTNESS
 from flavormix_core.pipeline.inputs import prepare
 from flavormix_core.progress import no_progress
 
-SEEDS = (101, 102, 103, 104, 105)
-numpyro.set_host_device_count(4)
+SEEDS, TUNING_SEEDS = range(101, 109), (201, 202)
+# Warm-up steps, target acceptance, and how far the coefficients are centred.
+SETTINGS = (100, 200), (0.7, 0.8), (0.0, 0.5, 1.0)
 
 
 def effective_draws(fractions, curves):
@@ -40,41 +45,80 @@ def ours(problem):
     return posterior.fraction_chains, posterior.curve_chains, time.perf_counter() - started
 
 
-def with_numpyro(problem):
-    prior, patterns = problem.curve_prior, problem.patterns
+def data_of(problem, centring):
+    prior, bins = problem.curve_prior, problem.patterns.bins
+    pairs, halves = np.unique(np.hstack(np.split(bins, 2)), axis=1, return_inverse=True)
+    data = {
+        "baseline": prior.baseline,
+        "basis": prior.basis,
+        "pairs": pairs,
+        "halves": halves.reshape(2, -1),
+        "counts": problem.patterns.counts.astype(float),
+    }
+    if problem.separation:
+        data |= {
+            "fixed": prior.fixed_variance,
+            "gap": problem.separation.weights.reshape(2, -1),
+            "centring": np.array([centring]),
+        }
+    return data
 
-    def model():
-        fractions = numpyro.sample("fractions", dist.Dirichlet(jnp.ones(3)))
-        z = numpyro.sample("z", dist.Normal(0, 1).expand(prior.shape))
-        if problem.prior.name == "adaptive":
-            scales = dist.MultivariateNormal(
-                jnp.array(prior.log_scale_mean), jnp.array(prior.log_scale_covariance)
+
+@functools.cache
+def compiled(name):
+    """Patterns are merged and split into halves, as in our own kernel."""
+    problem = prepare(fm.Run().with_prior(name))[1]
+    prior = problem.curve_prior
+    with pm.Model() as model:
+        data = {key: pm.Data(key, value) for key, value in data_of(problem, 0.0).items()}
+        fractions = pm.Dirichlet("fractions", np.ones(3))
+        if name == "adaptive":
+            log_scale = pm.MvNormal("log_scale", prior.log_scale_mean, prior.log_scale_covariance)
+            sd = pt.sqrt(pt.exp(2 * log_scale)[:, None] + data["fixed"])
+            shape = pm.Normal("z", 0, sd ** data["centring"][0], shape=prior.shape)
+            shape *= sd ** (1 - data["centring"][0])
+        else:
+            shape = pm.Normal("z", shape=prior.shape)
+        logs = data["baseline"] + pt.stack([data["basis"][f] @ shape[f] for f in range(2)])
+        curves = pt.special.softmax(logs, axis=1)
+        if name == "adaptive":
+            pm.Potential(
+                "apart",
+                -0.5 * pt.softplus(LEAST_GAP / SOFTNESS - (curves * data["gap"]).sum()) ** 2,
             )
-            learned = jnp.exp(2 * numpyro.sample("log_scale", scales))[:, None]
-            z = z * jnp.sqrt(learned + prior.fixed_variance)
-        curves = numpyro.deterministic(
-            "curves", jax.nn.softmax(prior.baseline + jnp.einsum("fmk,fk->fm", prior.basis, z))
+        (c1, c2), (b1, b2) = ([curves[f][data["pairs"][jet]] for jet in range(2)] for f in range(2))
+        cc, cb, bb = c1 * c2, c1 * b2 + b1 * c2, b1 * b2
+        mixed, left, right = fractions[1] / 6, data["halves"][0], data["halves"][1]
+        terms = (
+            (fractions[0] * cc + mixed * bb, cc),
+            (mixed * cb, cb),
+            (mixed * cc + fractions[2] * bb, bb),
         )
-        (c1, c2, c3, c4), (b1, b2, b3, b4) = curves[:, patterns.bins]
-        ccbb = c1 * c2 * b3 * b4 + b1 * b2 * c3 * c4 + (c1 * b2 + b1 * c2) * (c3 * b4 + b3 * c4)
-        mixed = (
-            fractions[0] * c1 * c2 * c3 * c4
-            + fractions[1] * ccbb / 6
-            + fractions[2] * b1 * b2 * b3 * b4
+        pm.Potential("events", data["counts"] @ pt.log(sum(a[left] * b[right] for a, b in terms)))
+    return nutpie.compile_pymc_model(model, freeze_model=False, jitter_rvs=set())
+
+
+def with_nutpie(tune, acceptance, centring, problem):
+    data = data_of(problem, centring)
+    model, started = compiled(problem.prior.name).with_data(**data), time.perf_counter()
+    draws = nutpie.sample(
+        model,
+        draws=700,
+        tune=tune,
+        chains=4,
+        cores=usable_cores(),
+        seed=problem.seed,
+        target_accept=acceptance,
+        low_rank_modified_mass_matrix=True,
+        save_warmup=False,
+        progress_bar=False,
+    ).posterior
+    seconds, shape = time.perf_counter() - started, draws["z"].to_numpy()
+    if "log_scale" in draws:
+        shape = shape * problem.curve_prior.variance(draws["log_scale"].to_numpy()) ** (
+            (1 - centring) / 2
         )
-        numpyro.factor("events", patterns.counts @ jnp.log(mixed))
-
-    @jax.pmap
-    def chains(key):
-        sampler = MCMC(NUTS(model), num_warmup=300, num_samples=700, progress_bar=False)
-        sampler.run(key)
-        return sampler.get_samples()
-
-    keys = jax.random.split(jax.random.PRNGKey(problem.seed), 4)
-    jax.block_until_ready(chains(keys))
-    started = time.perf_counter()
-    draws = jax.block_until_ready(chains(keys))
-    return np.array(draws["fractions"]), np.array(draws["curves"]), time.perf_counter() - started
+    return draws["fractions"].to_numpy(), softmax(problem.curve_prior.log_heights(shape)), seconds
 
 
 def with_plain_stan(problem):
@@ -103,26 +147,39 @@ def with_plain_stan(problem):
     return fractions.reshape(4, -1, 3), curves.reshape(4, -1, 2, len(bins)), seconds
 
 
-def measure(sampler, prior, seeds):
-    """Total effective draws over total time, so that a slow sample is not hidden."""
-    runs = [sampler(prepare(fm.Run().with_prior(prior).with_seed(seed))[1]) for seed in seeds]
-    draws, seconds = np.sum([(effective_draws(f, c), s) for f, c, s in runs], axis=0) / len(seeds)
+def measure(sampler, run, seeds):
+    """Mean effective draws and seconds, so that a slow sample is not hidden; and the mean bbbb."""
+    runs = [sampler(prepare(run.with_seed(seed))[1]) for seed in seeds]
+    return np.mean([(effective_draws(f, c), s, f[..., 2].mean()) for f, c, s in runs], axis=0)
+
+
+def compare(run, peer, label, seeds=SEEDS):
+    (draws, seconds, mean), (theirs, their_seconds, their_mean) = (
+        measure(sampler, run, seeds) for sampler in (ours, peer)
+    )
     print(
-        f"| {prior} | {sampler.__name__} | {seconds:.2f} s | {draws:.0f} | {draws / seconds:.0f} "
-        f"| {runs[0][0][..., 2].mean():.3f} |",
+        f"| {run.prior.name} | {run.simulation.events} | {seconds:.2f} s | {draws / seconds:.0f} "
+        f"| {label} | {theirs / their_seconds:.0f} | "
+        f"{draws / seconds * their_seconds / theirs:.2f} | {mean:.3f}, {their_mean:.3f} |",
         flush=True,
     )
-    return draws / seconds
+
+
+def best_settings(run):
+    def rate(settings):
+        draws, seconds, _ = measure(functools.partial(with_nutpie, *settings), run, TUNING_SEEDS)
+        return draws / seconds
+
+    is_adaptive = run.prior.name == "adaptive"
+    return max((s for s in itertools.product(*SETTINGS) if is_adaptive or not s[2]), key=rate)
 
 
 if __name__ == "__main__":
-    print("| prior | sampler | time | effective draws | per second | bbbb of the first sample |")
-    rates = {prior: measure(ours, prior, SEEDS) for prior in ("gp", "adaptive")}
-    ratios = {
-        f"{prior}, NumPyro": rates[prior] / measure(with_numpyro, prior, SEEDS) for prior in rates
-    }
-    ratios["gp, plain Stan"] = measure(ours, "gp", SEEDS[:1]) / measure(
-        with_plain_stan, "gp", SEEDS[:1]
-    )
-    for name, ratio in ratios.items():
-        print(f"{name}: flavormix is {ratio:.1f} times as fast")
+    print("| prior | events | time | per second | peer | its rate | ratio | mean bbbb of both |")
+    if sys.argv[1:] == ["plain"]:
+        compare(fm.Run().with_prior("gp"), with_plain_stan, "plain Stan", SEEDS[:1])
+        sys.exit()
+    for prior, events in itertools.product(("adaptive", "gp"), (500, 5000)):
+        run = fm.Run().with_prior(prior).simulating(events=events).modelling(jet_correlation="none")
+        settings = best_settings(run)
+        compare(run, functools.partial(with_nutpie, *settings), f"nutpie {settings}")

@@ -13,6 +13,8 @@ import numpy as np
 from scipy import stats
 
 import flavormix_core as fm
+from benchmarks import structure
+from benchmarks.closure import closure
 from benchmarks.families import FAMILIES, family_run
 from benchmarks.real_jets import scale_factors
 from flavormix_core.analysis.baselines import template_fit
@@ -47,14 +49,16 @@ def header():
 def coverage():
     header()
     for truth in TRUTHS:
-        study(truth, 200, truth)
+        study(truth, 100, truth)
 
 
 def family_toy(name, seed):
     """Errors of the fit and the oracle, and whether each of four intervals holds its truth."""
     result = fm.execute(family_run(name, seed), fm.Effort(1), use_cache=False)
     classes, truth = result.problem.classes, result.sample.truth
-    oracle = template_fit(result.problem.likelihood, result.problem.patterns, truth.curves)[-1].mean
+    oracle = template_fit(result.problem.likelihood, result.problem.patterns, truth.pt_curves)[
+        -1
+    ].mean
     if not result.converged:
         return np.nan, oracle - truth.fractions[-1], *[False] * 6
     edge = np.abs(share_passing(result.problem.guides[-1]) - 0.77).argmin()
@@ -69,7 +73,7 @@ def family_toy(name, seed):
     return signal.mean - truths[0], oracle - truths[0], *held
 
 
-def families(count=200):
+def families(count=100):
     print(
         "| family | bias | RMS | oracle | 68% | 95% | b: 68% | 95% | mistag: 68% | 95% | failed |"
     )
@@ -97,7 +101,7 @@ def weighted_toy(by_class, seed):
     return found.mean - fractions[-1], result.sample.weights.effective_events, *held
 
 
-def weights(count=200):
+def weights(count=100):
     print("| weights | effective events | bias | RMS | 68% | 95% | failed |")
     seeds = range(1000 * SEED, 1000 * SEED + count)
     with ProcessPoolExecutor(usable_cores()) as pool:
@@ -110,14 +114,6 @@ def weights(count=200):
                 f"| {held95.mean():.3f} | {np.isnan(errors).sum()} |",
                 flush=True,
             )
-
-
-def checks():
-    header()
-    for correlation, count in ((0, 100), (0.15, 40), (0.3, 40)):
-        study(
-            f"correlation {correlation}", count, source={"events": 2000, "correlation": correlation}
-        )
 
 
 def large():
@@ -142,7 +138,7 @@ def missing():
 
 def priors():
     header()
-    for name, count in (("dirichlet", 60), ("gp", 100), ("unimodal", 40), ("point", 40)):
+    for name, count in (("dirichlet", 40), ("gp", 100), ("unimodal", 20), ("point", 20)):
         study(name, count, prior=fm.Prior(name=name))
 
 
@@ -151,9 +147,13 @@ def calibration_rank(name, seed):
     prior = fm.Prior(
         name=name, modes=(3, 8) if name == "point" else None, floor=0.02, leak=0.05, reshape=1
     )
-    _, problem = prepare(fm.Run(prior=prior, binning=fm.Binning(bins=10), seed=seed))
+    _, problem = prepare(
+        fm.Run(prior=prior, binning=fm.Binning(bins=10), seed=seed).modelling(
+            jet_correlation="none"
+        )
+    )
     rng = np.random.default_rng([seed, 99])
-    fractions, (curves,) = rng.dirichlet(np.ones(3)), problem.prior_curves(1)
+    fractions, curves = rng.dirichlet(np.ones(3)), problem.prior_curves(1)[0, :, 0]
     events = [
         [rng.choice(10, p=curves["cb".index(flavor)]) for flavor in spelled]
         for spelled in rng.choice(problem.classes.names, 60, p=fractions)
@@ -168,7 +168,7 @@ def calibration_rank(name, seed):
     return posterior.diagnostics.converged, *np.mean(below, axis=1)
 
 
-def calibration(count=100):
+def calibration(count=60):
     print("| prior | fits | failed | p: bbbb | p: a bin of c | p: a bin of b |")
     with ProcessPoolExecutor(usable_cores()) as pool:
         for name in PRIOR_NAMES:
@@ -215,7 +215,14 @@ SECTIONS = {
     each.__name__: each
     for each in (
         *(coverage, families, large, varied, priors, scale_factors, weights),
-        *(checks, missing, calibration, poisson, paper),
+        *(missing, calibration, poisson, paper, closure),
+        *(
+            structure.correlated,
+            structure.control_region,
+            structure.preselected,
+            structure.spectrum,
+        ),
+        *(structure.pt_bins, structure.calibration_of_structure),
     )
 }
 

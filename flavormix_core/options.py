@@ -5,9 +5,10 @@ command, the page's controls and the stored settings. It imports nothing heavy, 
 from dataclasses import dataclass
 from typing import Literal
 
-MAIN, CUTS, GUIDE, BINS = (
+MAIN, CUTS, MODEL, GUIDE, BINS = (
     "Sample and guide",
     "Cuts and other columns",
+    "pT bins, regions and spectra",
     "Columns of the guide",
     "Bins",
 )
@@ -32,6 +33,7 @@ class Option:
         "choice",
         "repeated",
         "lines",
+        "words",
     ]
     group: str
     label: str
@@ -88,6 +90,24 @@ OPTIONS = (
            LIKE_SCORES, None, "found by name"),
     Option("weight", "source.weight", "column", CUTS, "Event weight",
            "For weighted simulation. Errors then follow the effective number of events."),
+    Option("pt_bins", "structure.pt_bins", "numbers", MODEL, "pT bins",
+           "Lower edges, in the file's units; the last bin is open, and softer jets are cut. Each "
+           "bin gets its own curves and scale factors.", "EDGE", "25 40 60 100"),
+    Option("composition", "structure.composition", "number", MODEL, "Composition from the guide",
+           "Trust the guide's fractions to this relative error, such as 0.05, for a calibration.",
+           "ERROR"),
+    Option("region", "structure.regions", "lines", MODEL, "Regions",
+           "Each has its own fractions, and all share the curves. Other events are dropped.",
+           "NAME=EXPR", "SR = mass > 100"),
+    Option("spectrum", "structure.spectrum", "words", MODEL, "Spectrum",
+           "A column and the edges of its bins, for each class's events in them. Events outside "
+           "are dropped.", "COLUMN EDGE", "mass 50 100 150 250"),
+    Option("pretag", "structure.pretag", "words", MODEL, "Tag preselection",
+           "The events were chosen with at least COUNT of the fitted jets at SCORE or above.",
+           "COUNT SCORE", "2 0.277"),
+    Option("jet_correlation", "structure.jet_correlation", "choice", MODEL, "Correlated jets",
+           "Auto fits a correlation between an event's scores if the events call for one.",
+           choices=("auto", "fit", "none")),
     Option("guide_tree", "guide_file.tree", "tree", GUIDE, "Tree of the guide",
            "Of a ROOT file that has several, or an HDF5 file's array; by default Events or jets."),
     Option("guide_scores", "guide_file.scores", "columns", GUIDE, "Its scores",

@@ -6,13 +6,14 @@ from flavormix_core.figures import curves, roc
 from flavormix_core.figures.ensembles import by_events_figure
 from flavormix_core.figures.fractions import intervals_figure
 from flavormix_core.jobs.job import Job
-from flavormix_core.model.priors.catalogue import PRIOR_NAMES
+from flavormix_core.model.priors.catalogue import KINDS, PRIOR_NAMES
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.pipeline.run import Run
 from flavormix_core.teaching import comparison
 from pages.parts.address import address
 from pages.parts.forms import view
 from pages.parts.frame import chart, heading, literal, table, tabs
+from pages.parts.remedies import in_the_pages_words
 from pages.parts.setup import simulated_setup
 from pages.parts.waiting import fit_task, follow, retry
 
@@ -59,7 +60,7 @@ def methods(run: Run) -> None:
         with board.container():
             table(comparison.method_rows(results, estimates, truth, name))
             if doubts := next((result.doubts for result in results if result.doubts), None):
-                st.warning(literal(" ".join(doubts)))
+                st.warning(literal(in_the_pages_words(" ".join(doubts))))
             st.info(comparison.template_verdict(run, estimates, truth))
             left, right = st.columns(2)
             with left:
@@ -80,12 +81,20 @@ def methods(run: Run) -> None:
                     name=f"roc {drawing}",
                 )
 
-    *first, point = (run.with_prior(prior) for prior in PRIOR_NAMES)
+    able = [name for name, kind in KINDS.items() if kind.spans_pt or run.structure.n_pt == 1]
+    runs = list(map(run.with_prior, able))
+    if len(able) < len(KINDS):
+        status.caption(
+            "The paper's priors do not say how a curve changes with pT, so they are left out."
+        )
+    if run.region_names:
+        status.caption("The fractions here are those of all regions together.")
     with status:
-        jobs = follow("compare", [fit_task(each) for each in first], draw)
+        jobs = follow("compare", [fit_task(r) for r in runs if not r.prior.kind.pilot], draw)
         draw(jobs)
         # The point fit comes afterwards, so that it finds its unimodal fit in the cache.
-        jobs = jobs + follow("compare point", [fit_task(point)], lambda _: None)
+        later = [fit_task(each) for each in runs if each.prior.kind.pilot]
+        jobs = jobs + follow("compare point", later, lambda _: None)
     draw(jobs)
     report_failures(jobs)
 

@@ -13,6 +13,7 @@ from pages.parts.forms import view
 from pages.parts.frame import go_to, heading, tabs
 from pages.parts.setup import simulated_setup
 from pages.parts.study import MOST_TOYS, run_study, toy_count
+from pages.parts.waiting import compute, task
 
 
 def opened_toy() -> int:
@@ -44,5 +45,5 @@ def show() -> None:
     if tabs("ensembles", "Toys", "Forecast") == "Toys":
         study(run)
     else:
-        forecast_table(run.classes, forecast_of_simulation(run))
+        forecast_table(run, compute("forecast", task(forecast_of_simulation, run)))
         forecast_maps(run)

@@ -6,11 +6,11 @@ from flavormix_core.pipeline.before_fit import forecast_of_simulation
 from flavormix_core.pipeline.run import Run
 from flavormix_core.pipeline.toys import toy_runs
 from pages.ensembles import opened_toy
-from pages.parts import results
+from pages.parts import results, structure
 from pages.parts.forecast import forecast_maps, forecast_table
 from pages.parts.frame import heading, link_to, tabs
 from pages.parts.setup import set_fractions, simulated_setup
-from pages.parts.waiting import fitted
+from pages.parts.waiting import compute, fitted, task
 
 QUESTION = "What does the method recover from events whose truth you set?"
 
@@ -36,14 +36,22 @@ def show_toy() -> None:
 
 def explore(run: Run) -> None:
     top = st.container()
-    view = tabs("explore", "Overview", *results.VIEWS, "Forecast")
+    view = tabs(
+        "explore",
+        "Overview",
+        *results.VIEWS,
+        *["Efficiencies"] * (run.structure.n_pt > 1),
+        "Forecast",
+    )
     if view == "Forecast":  # it needs no fit, so it does not wait for one
-        forecast_table(run.classes, forecast_of_simulation(run))
+        forecast_table(run, compute("forecast", task(forecast_of_simulation, run)))
         forecast_maps(run)
     with top:
         result = fitted("explore", run)
         results.answer(result)
     if view == "Overview":
         results.overview(result, set_fractions)
+    elif view == "Efficiencies":
+        structure.efficiencies(result)
     elif view in results.VIEWS:
         results.VIEWS[view](result)

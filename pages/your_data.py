@@ -17,12 +17,13 @@ from flavormix_core.exchange.inspection import (
 from flavormix_core.jobs.job import Task
 from flavormix_core.options import BY_NAME
 from flavormix_core.pipeline.result import FitResult, Variation
-from flavormix_core.pipeline.toys import run_like, toy_runs, toy_tasks
+from flavormix_core.pipeline.studies import Replica
+from flavormix_core.pipeline.toys import toy_runs, toy_tasks
 from flavormix_core.pipeline.variations import vary
 from flavormix_core.reporting import tables
 from flavormix_core.reporting.repeat_command import fit_command
 from pages.hosting.services import services
-from pages.parts import results
+from pages.parts import results, structure
 from pages.parts.file_setup import file_setup
 from pages.parts.forecast import forecast_table
 from pages.parts.frame import download, heading, table, tabs
@@ -34,24 +35,14 @@ OWN_VIEWS = ("Efficiencies", "Shifts", "Toys", "Export")
 
 
 def before_the_fit(found: Survey) -> None:
-    with st.expander("Before the fit: forecast, cut flow and first rows"):
+    with st.expander("Before the fit: forecast, cut flow and first rows", key="before the fit"):
         left, right = st.columns(2)
         with left:
-            forecast_table(found.prepared.run.classes, found.forecast)
+            forecast_table(found.prepared.run, found.forecast)
         with right:
             table(tables.cut_flow_rows(found.prepared.sample.cut_flow))
             st.caption(found.folding)
         st.dataframe(found.preview, hide_index=True)
-
-
-def efficiencies(result: FitResult) -> None:
-    table(tables.efficiency_rows(result))
-    named = "the guide's" if result.sample.guide else "their fitted"
-    usual = (
-        "Working points are bin edges. Unless you set your own in the sidebar, they are named by "
-        f"{named} b efficiency."
-    )
-    st.caption(" ".join([usual, *tables.efficiency_notes(result)]))
 
 
 def with_shifts(result: FitResult, private: bool, offer: bool) -> FitResult:
@@ -87,7 +78,7 @@ def toys(result: FitResult, owner: str) -> None:
             st.session_state["toys of"] = result.run
             retry("ensemble")
     if st.session_state.get("toys of") == result.run:
-        run = run_like(result)
+        run = Replica.of(result)
         run_study(run, toy_tasks(toy_runs(run, count), False, owner))
 
 
@@ -118,7 +109,7 @@ def views(result: FitResult, view: str, owner: str) -> None:
     if view == "Overview":
         results.overview(result)
     elif view == "Efficiencies":
-        efficiencies(result)
+        structure.efficiencies(result)
     elif view == "Shifts" and result.variations:
         table(tables.variation_rows(result))
         if rows := tables.scale_factor_variation_rows(result):

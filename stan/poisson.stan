@@ -5,15 +5,18 @@ data {
   vector<lower=0>[n_values] values;
   vector<lower=0>[n_values] jets;
   real<lower=0> max_rate;
+  int<lower=3, upper=3> n_coordinates;
+  #include coordinates/transport/data.stan
 }
 parameters {
-  // Logits of the first weight and of the two rates over max_rate.
-  vector[3] logits;
+  vector[n_coordinates] free;
 }
 model {
-  vector[2] rates = max_rate * inv_logit(logits[2:3]);
-  logits ~ logistic(0, 1);
+  // The point holds the logits of the first weight and of the two rates over max_rate.
+  #include coordinates/transport/model.stan
+  vector[2] rates = max_rate * inv_logit(point[2:3]);
+  point ~ logistic(0, 1);
   target += dot_product(jets, log_sum_exp(
-      log_inv_logit(logits[1]) + values * log(rates[1]) - rates[1],
-      log1m_inv_logit(logits[1]) + values * log(rates[2]) - rates[2]));
+      log_inv_logit(point[1]) + values * log(rates[1]) - rates[1],
+      log1m_inv_logit(point[1]) + values * log(rates[2]) - rates[2]));
 }

@@ -4,16 +4,23 @@ import numpy as np
 
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.arrays import Floats
-from flavormix_core.data.curves import normalised
 from flavormix_core.data.patterns import Patterns
+from flavormix_core.model.draws import Draws
 from flavormix_core.model.likelihood import Likelihood
 
 CUT_EFFICIENCY = 0.77
 
 
-def template_fit(likelihood: Likelihood, patterns: Patterns, templates: Floats) -> list[Estimate]:
-    """Maximum-likelihood fractions, with errors from the Hessian."""
-    likelihoods = likelihood.by_class(templates, patterns)
+def template_fit(
+    likelihood: Likelihood, patterns: Patterns, templates: Floats, region: int | None = None
+) -> list[Estimate]:
+    """Maximum-likelihood fractions, with errors from the Hessian: one set for all these events.
+
+    The templates are (flavors, pT bins, bins).
+    """
+    if region is not None:
+        patterns = patterns[patterns.groups.region[patterns.group] == region]
+    likelihoods = likelihood.by_class(Draws(np.empty(0), templates), patterns)
     likelihoods /= likelihoods.sum(axis=0)
     counts, size = patterns.counts, len(likelihoods)
     moves = np.eye(size)[:-1] - np.eye(size)[-1]
@@ -37,6 +44,9 @@ def template_fit(likelihood: Likelihood, patterns: Patterns, templates: Floats) 
 
 def cut_and_count(likelihood: Likelihood, patterns: Patterns, guides: Floats) -> list[Estimate]:
     """Count the jets of each event that pass the 77% working point, and unfold with the guides."""
-    efficiency = 1 - np.cumsum(guides[-1])[:-1]
-    tagged = (np.arange(patterns.n_bins) > np.abs(efficiency - CUT_EFFICIENCY).argmin()).astype(int)
-    return template_fit(likelihood, patterns.merged(tagged), normalised(guides @ np.eye(2)[tagged]))
+    efficiency, bins = 1 - np.cumsum(guides[-1].mean(axis=0))[:-1], np.arange(patterns.n_bins)
+    sides = 1 * (bins > np.abs(efficiency - CUT_EFFICIENCY).argmin())
+    sides += bins >= likelihood.preselection.edge if likelihood.preselection else 0
+    coarse = np.unique(sides, return_inverse=True)[1]
+    templates = guides @ np.eye(coarse[-1] + 1)[coarse]
+    return template_fit(likelihood.merged(coarse), patterns.merged(coarse), templates)

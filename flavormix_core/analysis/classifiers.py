@@ -1,18 +1,19 @@
 """Event classifiers, and their true and estimated ROC curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from flavormix_core.analysis.roc import Roc, binomial_band, roc
 from flavormix_core.arrays import Floats, Ints, blocks
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.curves import share_passing
 from flavormix_core.data.events import Truth
-from flavormix_core.data.patterns import Patterns, all_patterns
-from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.data.patterns import Patterns
+from flavormix_core.model.draws import Draws
+from flavormix_core.model.likelihood import Likelihood
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
+from flavormix_core.model.replicas import replicate_labelled
 
 SIMULATED_EVENTS = 6000
 ROC_DRAWS = 30
@@ -33,8 +34,8 @@ class Rocs:
 def class_probabilities(likelihood: Likelihood, draws: Draws, patterns: Patterns) -> Floats:
     """The average over draws of each draw's own Pr(class | pattern): (classes, patterns)."""
     averages = []
-    for block in blocks(len(patterns), AVERAGING_BUDGET // draws.fractions.size):
-        joint = draws.fractions[..., None] * likelihood.by_class(draws.curves, patterns[block])
+    for block in blocks(len(patterns), AVERAGING_BUDGET // draws.fractions[:, 0].size):
+        joint = likelihood.joint(draws, patterns[block])
         averages.append((joint / joint.sum(axis=1, keepdims=True)).mean(axis=0))
     return np.hstack(averages)
 
@@ -83,7 +84,7 @@ def _true_rocs(
         "Sum of scores": scored(bins.sum(axis=0), signal),
     }
     if truth.curves is not None:
-        known = Draws(truth.fractions[None] + 1e-12, truth.curves[None])
+        known = Draws.of_truth(truth, problem.patterns.groups)[None]
         oracle = class_probabilities(problem.likelihood, known, problem.patterns)
         by_method["Oracle"] = scored(oracle[signal], signal)
     return _present(by_method), _present(by_class)
@@ -91,10 +92,17 @@ def _true_rocs(
 
 def _cut_roc_of_guides(problem: Problem, fractions: Floats) -> Roc | None:
     classes, guides = problem.classes, problem.guides
-    # At each threshold, a pattern of two bins counts the jets that pass.
-    passing, tags = share_passing(guides).T, all_patterns(classes.jets, 2)
-    by_tags = problem.likelihood.by_class(np.stack([1 - passing, passing], axis=-1), tags)
-    event_passes = (by_tags @ (tags.counts * (tags.bins.sum(axis=0) >= tags_needed(classes)))).T
+    # At each threshold, a jet's bin says if it passes the preselection (2) and the threshold (1).
+    bins, chosen = np.arange(guides.shape[1]), problem.preselection
+    sides = 2 * (bins >= (chosen.edge if chosen else 0)) + (bins >= bins[:, None])
+    likelihood = replace(
+        Likelihood.ungrouped(classes), preselection=chosen and chosen._replace(edge=2)
+    )
+    tags = likelihood.possible(4)
+    by_tags = likelihood.by_class(Draws.ungrouped(fractions, guides @ np.eye(4)[sides]), tags)
+    event_passes = (
+        by_tags @ (tags.counts * ((tags.bins % 2).sum(axis=0) >= tags_needed(classes)))
+    ).T
     decided_here = -np.diff(event_passes, axis=1, append=0).clip(max=0)
     return _one_against_rest(
         np.arange(guides.shape[1]), fractions[:, None] * decided_here, classes.signal
@@ -105,8 +113,8 @@ def roc_curves(problem: Problem, posterior: Posterior, truth: Truth | None) -> R
     """Estimated curves use no truth: new events from the posterior, or the guides for the cut."""
     classes = problem.classes
     rng = np.random.default_rng([problem.seed, 5])
-    weights = problem.likelihood.replicate_labelled(
-        posterior.thinned(ROC_DRAWS), SIMULATED_EVENTS, rng
+    weights = replicate_labelled(
+        problem.likelihood, posterior.thinned(ROC_DRAWS), SIMULATED_EVENTS, rng
     )
     bayesian = (weights / weights.sum(axis=1, keepdims=True)).mean(axis=0)
     by_class = {
@@ -114,7 +122,7 @@ def roc_curves(problem: Problem, posterior: Posterior, truth: Truth | None) -> R
     }
     estimated = {
         "Bayesian": by_class[classes.names[classes.signal]],
-        "Cut": _cut_roc_of_guides(problem, posterior.mean.fractions),
+        "Cut": _cut_roc_of_guides(problem, posterior.fractions.mean(axis=0)),
     }
     true, true_by_class = _true_rocs(problem, posterior, truth) if truth else ({}, {})
     return Rocs(true, _present(estimated), true_by_class, _present(by_class))

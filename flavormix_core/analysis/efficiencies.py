@@ -1,20 +1,24 @@
 """Tagging and mistag efficiencies at working points, and scale factors against the guide."""
 
+import itertools
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flavormix_core.analysis.estimates import Estimate, merged_bins
+from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.curves import normalised
 from flavormix_core.data.events import GuideTally, WorkingPoint
 from flavormix_core.model.convergence import diagnose
-from flavormix_core.model.likelihood import Draws
+from flavormix_core.model.draws import Draws
+from flavormix_core.model.information import affordable_bins, coarse_bins, slopes_of
+from flavormix_core.model.likelihood import Likelihood
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
 
-BINS_ON_EACH_SIDE = 4
+BINS_ON_EACH_SIDE, MOST_PATTERNS = 4, 20_000
 # A simulated efficiency with a larger relative error than one jet's says nothing.
 LARGEST_GUIDE_ERROR = 1.001
 
@@ -32,21 +36,37 @@ class Efficiency:
     of_guide: float | None
     guide_jets: int | None  # that pass
     scale_factor: Estimate | None
+    pt_bin: int | None = None  # counted from 0; None for all pT
+
+    @property
+    def place(self) -> str:
+        return self.working_point + f" in pT bin {self.pt_bin}" * (self.pt_bin is not None)
 
 
-def _least_errors(problem: Problem, posterior: Posterior, edge: int) -> Floats:
-    """The Cramer-Rao error on each flavor's efficiency, if all else were known."""
-    fractions, curves = posterior.mean
-    below, above = (
-        merged_bins(side + 1e-30, BINS_ON_EACH_SIDE)[0] for side in np.split(curves, [edge], axis=1)
-    )
-    sides = np.hstack([below, above])
-    shift = np.hstack([-normalised(below), normalised(above)])
-    step = 1e-7
-    moved = sides + step * np.eye(len(curves) + 1, len(curves), -1)[..., None] * shift
-    _, found = problem.likelihood.expected(Draws(fractions, moved))
-    information = np.sum(((found[1:] - found[0]) / step) ** 2 / found[0], axis=-1)
-    return 1 / np.sqrt(problem.patterns.events * information)
+def _least_errors(likelihood: Likelihood, draw: Draws, edge: int) -> Floats:
+    """The Cramer-Rao error on each efficiency, if all else were known: (flavors, 1 + pT bins).
+
+    The first is for all pT at once.
+    """
+    count = affordable_bins(likelihood, 2 * BINS_ON_EACH_SIDE, MOST_PATTERNS) // 2
+    below, above = (coarse_bins(side + 1e-30, count) for side in np.split(draw.curves, [edge], -1))
+    coarse = np.append(below, below[-1] + 1 + above)
+    if likelihood.preselection:
+        coarse += np.arange(len(coarse)) >= likelihood.preselection.edge
+        coarse = np.unique(coarse, return_inverse=True)[1]
+    likelihood, draw = likelihood.merged(coarse), draw.merged(coarse)
+    fails, passes = np.split(draw.curves + 1e-30, [coarse[edge]], -1)
+    shift, shape = np.dstack([-normalised(fails), normalised(passes)]), draw.curves.shape[:2]
+
+    def natural(steps: Floats) -> Floats:
+        copies = draw.each(lambda part: np.broadcast_to(part, (len(steps), *part.shape)))
+        moved = draw.curves + steps.reshape(-1, *shape, 1) * shift
+        return likelihood.natural(replace(copies, curves=moved))
+
+    slopes = slopes_of(natural, math.prod(shape))
+    _, information = likelihood.moments(draw, *likelihood.expected(draw), slopes)
+    own = np.einsum("fpfq->fpq", information.reshape(*shape, *shape))
+    return 1 / np.sqrt(np.c_[own.sum(axis=(1, 2)), own.diagonal(0, 1, 2)] + 1e-300)
 
 
 def efficiencies(
@@ -56,47 +76,73 @@ def efficiencies(
     guide: GuideTally | None,
     point: WorkingPoint,
 ) -> tuple[list[Efficiency], list[Floats]]:
-    """One row for each flavor, and the draws of those scale factors that exist.
+    """A row for each flavor, for all pT and then by pT bin; and the draws of its scale factor.
 
     In a tail that holds hardly a jet, a narrow posterior is the prior's alone, and may lie far from
     the truth. So no error is smaller than the events themselves could give.
     """
-    edge, factors = point.edge, []
-    chains = posterior.curve_chains[..., edge:].sum(axis=-1)
-    found = []
-    for index, least_error in enumerate(_least_errors(problem, posterior, edge)):
-        draws = chains[..., index].ravel()
-        if bound := bool(draws.std(ddof=1) < least_error):
-            measured = Estimate.of_fitted_fraction(draws.mean(), least_error)
+    edge, mean, n_pt = point.edge, posterior.mean, problem.grid.pt_bins
+    least_errors = _least_errors(problem.likelihood, mean, edge)
+    shares, rows, factors = problem.likelihood.pt_shares(mean), [], []
+    for pt_bin, flavor in itertools.product(
+        [None, *range(n_pt * (n_pt > 1))], range(len(problem.classes.flavors))
+    ):
+        curves = (
+            posterior.curve_chains if pt_bin is None else posterior.pt_curve_chains[:, :, :, pt_bin]
+        )
+        chains = curves[:, :, flavor, edge:].sum(axis=-1)
+        draws, least_error = (
+            chains.ravel(),
+            least_errors[flavor, 0 if pt_bin is None else 1 + pt_bin],
+        )
+        bound = bool(draws.std(ddof=1) < least_error)
+        if bound:
+            measured = Estimate.of_fitted_fraction(draws.mean(), min(least_error, 1))
         else:
             measured = Estimate.of_draws(draws)
-        converged = diagnose(chains[..., [index]]).converged
+        converged = diagnose(chains[..., None]).converged
         of_guide = jets = factor = None
-        if guide:
-            of_guide, error = float(guide.passing[index, edge]), guide.errors[index, edge]
-            jets = None if guide.jets is None else round(guide.jets[index, edge])
-            if converged and of_guide > 0 and error <= LARGEST_GUIDE_ERROR * of_guide:
-                own, of_simulation = _counting_noise(problem, index, edge, len(draws))
-                ratio = draws.mean() / of_guide
-                draws = draws.mean() + least_error * own if bound else draws
-                spread = np.exp(error / of_guide * of_simulation)
+        if parts := _guides_parts(guide, pt_bin, shares[flavor]):
+            of_guide = sum(w * float(tally.passing[flavor, edge]) for _, tally, w in parts)
+            errors = np.array([w * tally.errors[flavor, edge] for _, tally, w in parts])
+            counted = [tally.jets[flavor, edge] for _, tally, _ in parts if tally.jets is not None]
+            jets = round(sum(counted)) if counted else None
+            if converged and np.linalg.norm(errors) < LARGEST_GUIDE_ERROR * of_guide:
+                noise = np.array(
+                    [_counting_noise(problem, flavor, p, edge, len(draws)) for p, _, _ in parts]
+                )
+                own, ratio = noise[:, 0].sum(axis=0) / np.sqrt(len(parts)), draws.mean() / of_guide
+                draws = draws.mean() + measured.sd * own if bound else draws
+                spread = np.exp(errors @ noise[:, 1] / of_guide)
                 ratios = draws / of_guide * spread / spread.mean()
                 factors.append(ratios - ratios.mean() + ratio)
                 factor = _not_negative(factors[-1])
-        found.append(
+        rows.append(
             Efficiency(
                 point.name,
                 float(axis.raw_edges[edge]),
                 float(axis.edges[edge]),
-                problem.classes.flavors[index],
+                problem.classes.flavors[flavor],
                 measured if converged else None,
                 bound,
                 of_guide,
                 jets,
                 factor,
+                pt_bin,
             )
         )
-    return found, factors
+    return rows, factors
+
+
+def _guides_parts(
+    guide: GuideTally | None, pt_bin: int | None, shares: Floats
+) -> list[tuple[int, GuideTally, float]]:
+    """Its pT bins with their weights. For all pT, the guide takes the sample's own spectrum."""
+    if guide is None or not guide.by_pt:
+        return [(0, guide, 1.0)] if guide and pt_bin is None else []
+    if pt_bin is None:
+        return list(zip(range(len(shares)), guide.by_pt, shares.tolist(), strict=True))
+    return [(pt_bin, guide.by_pt[pt_bin], 1.0)]
 
 
 def _not_negative(draws: Floats) -> Estimate:
@@ -105,9 +151,10 @@ def _not_negative(draws: Floats) -> Estimate:
     return replace(clipped, mean=float(draws.mean()), sd=float(draws.std(ddof=1)))
 
 
-def _counting_noise(problem: Problem, flavor: int, edge: int, count: int) -> Floats:
+def _counting_noise(problem: Problem, flavor: int, pt_bin: int, edge: int, count: int) -> Floats:
     """Two rows of standard normals. Between edges they are correlated as nested counts are."""
-    curve, rng = problem.guides[flavor], np.random.default_rng([problem.seed, 10, flavor])
+    curve = problem.guides_by_pt[flavor, pt_bin]
+    rng = np.random.default_rng([problem.seed, 10, flavor, pt_bin])
     by_bin = rng.standard_normal((2, count, len(curve))) * np.sqrt(curve)
     noise = by_bin[..., edge:].sum(axis=-1) - curve[edge:].sum() * by_bin.sum(axis=-1)
     return (noise - noise.mean(axis=1, keepdims=True)) / noise.std(axis=1, keepdims=True)

@@ -15,7 +15,7 @@ Method = Literal["fit", "templates", "oracle"]
 
 @dataclass(frozen=True)
 class Toy:
-    """Estimates of each class by each method. If `fit` is None, `failure` says why."""
+    """Estimates in the order of the ensemble's names. If `fit` is None, `failure` says why."""
 
     seed: int
     fit: tuple[Estimate, ...] | None = None
@@ -60,6 +60,21 @@ class Ensemble:
     classes: Classes
     truth: Floats
     toys: tuple[Toy, ...]
+    regions: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        """The classes over all events, then in each region."""
+        in_regions = (
+            f"{name} in {region}" for region in self.regions for name in self.classes.names
+        )
+        return [*self.classes.names, *in_regions]
+
+    @property
+    def shown(self) -> range:
+        """The indices of the classes in the first region, or else over all events."""
+        first = len(self.classes) * bool(self.regions)
+        return range(first, first + len(self.classes))
 
     @property
     def failed(self) -> list[Toy]:
@@ -103,7 +118,7 @@ class Ensemble:
 
     def to_json(self) -> dict[str, Any]:
         def by_class(method: Method) -> dict[str, Any]:
-            found = {name: self.performance(i, method) for i, name in enumerate(self.classes.names)}
+            found = {name: self.performance(i, method) for i, name in enumerate(self.names)}
             return {
                 name: performance and asdict(performance) for name, performance in found.items()
             }
@@ -135,7 +150,7 @@ class Ensemble:
                 else "at the edge",
                 "Median 95% upper limit": f"{p.upper_limit95:.4f}",
             }
-            for index, name in enumerate(self.classes.names)
+            for index, name in enumerate(self.names)
             if (p := self.performance(index, method))
         ]
 
@@ -152,7 +167,7 @@ class Ensemble:
     def undercovered(self) -> list[str]:
         count = len(self.toys)
         least = 0.95 - 3 * math.sqrt(0.95 * 0.05 / max(count, 1)) - 1 / max(count, 1)
-        found = {name: self.performance(i) for i, name in enumerate(self.classes.names)}
+        found = {name: self.performance(i) for i, name in enumerate(self.names)}
         return [name for name, each in found.items() if each and each.coverage95 < least]
 
 

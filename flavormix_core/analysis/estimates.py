@@ -1,5 +1,6 @@
 """Summaries of one quantity."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -7,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from flavormix_core.arrays import Floats
-from flavormix_core.data.curves import normalised
 
 # The 95% interval, the 68% interval and the median, in order; then the one-sided 95% limit.
 LEVELS = (0.025, 0.16, 0.5, 0.84, 0.975, 0.95)
@@ -55,7 +55,7 @@ class Estimate:
     @property
     def decimals(self) -> int:
         """Enough to show two digits of the error."""
-        return int(np.clip(1 - np.floor(np.log10(max(self.sd, 1e-9))), 0, 6))
+        return int(np.clip(1 - np.floor(np.log10(self.sd or 10)), 0, 6))
 
     def __str__(self) -> str:
         return f"{self.mean:.{self.decimals}f} ± {self.sd:.{self.decimals}f}"
@@ -65,13 +65,6 @@ def mean_and_sd(draws: Floats) -> dict[str, list[float]]:
     return {"mean": draws.mean(axis=0).tolist(), "sd": draws.std(axis=0, ddof=1).tolist()}
 
 
-def merged_bins(curves: Floats, n_groups: int) -> tuple[Floats, np.ndarray]:
-    """Curves in at most `n_groups` bins of about equal content, and the group of each old bin."""
-    pooled = normalised(curves.reshape(-1, curves.shape[-1]).sum(axis=0))
-    groups = np.arange(len(pooled))
-    if len(pooled) > n_groups:
-        middle = np.cumsum(pooled) - pooled / 2
-        groups = np.unique(
-            np.minimum(middle * n_groups, n_groups - 1).astype(int), return_inverse=True
-        )[1]
-    return curves @ np.eye(groups[-1] + 1)[groups], groups
+def by_name(names: Sequence[str], draws: Floats) -> dict[str, Estimate]:
+    """Of each column."""
+    return dict(zip(names, map(Estimate.of_draws, draws.T), strict=True))

@@ -1,16 +1,18 @@
 """Cramer-Rao errors on the fractions: what the events could say with no prior at all."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flavormix_core.analysis.estimates import merged_bins
+from flavormix_core.analysis.strata import region_fractions
 from flavormix_core.arrays import Floats
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import normalised
-from flavormix_core.data.patterns import possible_patterns
-from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.model.draws import Draws
+from flavormix_core.model.fractions import FractionPrior
+from flavormix_core.model.information import FreeModel, affordable_bins, coarse_bins, slopes_of
+from flavormix_core.model.likelihood import Likelihood
 
 FULL_PATTERNS = 20_000  # four jets in 24 bins fit in this
 MAP_PATTERNS = 350
@@ -24,60 +26,62 @@ class Forecast:
     curves_free: Floats
     curves_known: Floats
     flat_directions: int
+    regions: tuple["Forecast", ...] = ()
 
 
-def _coarse_enough(classes: Classes, curves: Floats, max_patterns: int) -> Floats:
-    """Merging bins loses a little information, so the errors err on the large side."""
-    sizes = range(curves.shape[-1], 3, -1)
-    n_bins = next((n for n in sizes if possible_patterns(classes.jets, n) <= max_patterns), 4)
-    return merged_bins(curves, n_bins)[0]
-
-
-def _tangents(simplex: Floats) -> Floats:
-    """Moves that keep the sum at 1, paid for by the largest entry: (entries - 1, entries)."""
-    identity = np.eye(len(simplex))
-    return np.delete(identity - identity[simplex.argmax()], simplex.argmax(), axis=0)
-
-
-def _errors(information: Floats, of_fractions: Floats) -> tuple[Floats, int]:
+def _errors(information: Floats, slopes: Floats) -> tuple[Floats, int]:
+    """`slopes` (the first parameters, quantities) says how each quantity moves."""
     scale = 1 / np.sqrt(np.maximum(np.diag(information), 1e-300))
     strengths, directions = np.linalg.eigh(information * scale * scale[:, None])
     flat = strengths < FLAT
-    loadings = of_fractions.T @ (scale[:, None] * directions)[: len(of_fractions)]
+    loadings = slopes.T @ (scale[:, None] * directions)[: len(slopes)]
     variances = (loadings[:, ~flat] ** 2 / strengths[~flat]).sum(axis=1)
     moved = (loadings[:, flat] ** 2).sum(axis=1) > 1e-8 * (loadings**2).sum(axis=1)
     return np.where(moved, np.inf, np.sqrt(variances)), int(flat.sum())
 
 
 def forecast(
-    likelihood: Likelihood, draw: Draws, events: int, max_patterns: int = FULL_PATTERNS
+    likelihood: Likelihood,
+    draw: Draws,
+    max_patterns: int = FULL_PATTERNS,
+    mixing: FractionPrior | None = None,
 ) -> Forecast:
-    curves = _coarse_enough(likelihood.classes, draw.curves, max_patterns)
+    """Of the `mixing`, only a composition and the bonds between pT bins count.
+
+    Merging bins loses a little information, so the errors err on the large side.
+    """
+    count = affordable_bins(likelihood, draw.curves.shape[-1], max_patterns)
+    coarse, grid = coarse_bins(draw.curves, count, likelihood), likelihood.groups.grid
     # At a fraction of exactly zero the bound does not exist; take the nearby one.
-    fractions = normalised(np.maximum(draw.fractions, 1e-4))
-    patterns, shares = likelihood.expected(Draws(fractions, curves))
-    _, natural = likelihood.moments(Draws(fractions, curves), patterns, events * shares)
+    draw = replace(draw, fractions=normalised(np.maximum(draw.fractions, 1e-4)))
+    mixing = mixing or FractionPrior.of(likelihood)
+    model, size = FreeModel(likelihood.merged(coarse), mixing, draw.merged(coarse)), mixing.size
 
-    moves = [_tangents(simplex) for simplex in (fractions, *curves)]
-    starts = np.cumsum([0, *(move.shape[1] for move in moves)])
-    tangents = np.vstack(
-        [
-            np.pad(m, ((0, 0), (at, starts[-1] - at - m.shape[1])))
-            for m, at in zip(moves, starts[:-1], strict=True)
-        ]
+    def fractions(steps: Floats) -> Floats:
+        yields = likelihood.yields(model.moved(steps @ np.eye(size, model.size)).fractions)
+        return np.hstack([yields.sum(axis=1), *region_fractions(yields, grid).swapaxes(0, 1)])
+
+    slopes, (_, information) = slopes_of(fractions, size), model.moments()
+    (free, flat), (known, _) = (
+        _errors(information, slopes),
+        _errors(information[:size, :size], slopes),
     )
-    information = tangents @ natural @ tangents.T
-    free, flat = _errors(information, moves[0])
-    known, _ = _errors(information[: len(moves[0]), : len(moves[0])], moves[0])
-    return Forecast(free, known, flat)
+    overall, *regions = (
+        Forecast(*each, flat)
+        for each in zip(
+            np.split(free, 1 + grid.regions), np.split(known, 1 + grid.regions), strict=True
+        )
+    )
+    return replace(overall, regions=tuple(regions) * (grid.regions > 1))
 
 
-def of_class_list(likelihood: Likelihood, curves: Floats) -> Forecast:
+def of_class_list(classes: Classes, n_bins: int) -> Forecast:
     """Away from any blind line, so that its flat directions are those of the list itself."""
-    generic = normalised(np.sqrt(np.arange(len(likelihood.classes)) + 2.0) ** 3 % 1 + 0.3)
+    generic = normalised(np.sqrt(np.arange(len(classes)) + 2.0) ** 3 % 1 + 0.3)
     # Distinct, well-filled curves: near-empty bins or equal guides would pass for flat directions.
-    distinct = normalised(np.random.default_rng(0).uniform(0.05, 1, curves.shape) ** 2)
-    return forecast(likelihood, Draws(generic, distinct), 1, MAP_PATTERNS)
+    heights = np.random.default_rng(0).uniform(0.05, 1, (len(classes.flavors), n_bins))
+    draw = Draws.ungrouped(generic, normalised(heights**2))
+    return forecast(Likelihood.ungrouped(classes), draw, MAP_PATTERNS)
 
 
 def simplex_grid(divisions: int) -> Floats:
@@ -98,8 +102,9 @@ class ForecastMap:
 def forecast_map(classes: Classes, curves: Floats, divisions: int = 36) -> ForecastMap:
     points = simplex_grid(divisions)
     points = points[points.min(axis=1) > 0]
-    coarse = _coarse_enough(classes, curves, MAP_PATTERNS)
-    found = [forecast(Likelihood(classes), Draws(point, coarse), 1) for point in points]
+    likelihood = Likelihood.ungrouped(classes)
+    mixing = FractionPrior.of(likelihood)
+    found = [forecast(likelihood, Draws.ungrouped(p, curves), MAP_PATTERNS, mixing) for p in points]
     errors = np.array([(each.curves_free, each.curves_known) for each in found])[
         ..., classes.signal
     ]

@@ -1,18 +1,20 @@
 """How far to trust a fit, in plain words."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from flavormix_core.analysis.checks import FAILURES, Checks, run_checks
+from flavormix_core.analysis.checks import CORRELATED, Check, Checks, run_checks
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import MAP_PATTERNS, forecast, of_class_list
 from flavormix_core.analysis.islands import Islands, find_islands
 from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import mean_position
 from flavormix_core.data.events import Sample
+from flavormix_core.data.patterns import Grid
+from flavormix_core.model.approximation.composition import fraction_prior
 from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
@@ -23,6 +25,7 @@ MERGED = 0.45
 SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
 UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
 MOST_UNLISTED = 0.02
+LEAST_DEPENDENCE = 1.5  # in log likelihood
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class Verdict:
     notices: tuple[Notice, ...]
     flat_directions: int
     checks: Checks | None = None
-    errors_without_prior: Floats | None = None  # of each fraction; infinite if unconstrained
+    errors_without_prior: Floats | None = None
+    """Of each fraction, overall and then by region: (1 + regions, classes). Some are infinite."""
     set_by_prior: tuple[str, ...] = ()
     islands: Islands | None = None
 
@@ -82,6 +86,28 @@ def _strayed_curves(problem: Problem, posterior: Posterior) -> list[Notice]:
         if abs(gap := guides[other] - guides[own]) > FAR_APART
         and (share := (fitted[own] - guides[own]) / gap) > STRAYED
     ]
+
+
+def _may_be_one_class(problem: Problem, posterior: Posterior, sample: Sample) -> list[str]:
+    """Without a real guide, only the dependence among an event's jets shows two flavors."""
+    classes, patterns, draw = problem.classes, problem.patterns, posterior.mean
+    pure = [name for name in classes.names if len(set(name)) == 1]
+    is_plain = problem.grid == Grid() and not problem.preselection and not problem.composition
+    if sample.guide or not (pure and is_plain and classes.jets > 1):
+        return []
+    margin = (
+        np.einsum("k,kf,fm->m", draw.fractions[0], classes.content, draw.curves[:, 0])
+        / classes.jets
+    )
+    independent = np.log(margin[patterns.bins]).sum(axis=0)
+    gain = patterns.counts @ (
+        np.log(problem.likelihood.probabilities(draw, patterns)) - independent
+    )
+    return [
+        "An event's scores look independent, as they would if all events were "
+        f"{' or all '.join(pure)}. The fit cannot rule that out; a guide from your own simulation "
+        "can."
+    ] * bool(gain < LEAST_DEPENDENCE)
 
 
 def _two_answers(problem: Problem, posterior: Posterior, islands: Islands) -> str:
@@ -131,26 +157,39 @@ def _prior_note(problem: Problem, names: tuple[str, ...], flat: int) -> str:
     return f"The prior and the guides set the precision of {listed}: {cause}."
 
 
+def _failure(check: Check, checks: Checks, sample: Sample) -> str:
+    if check.name == "tags" and checks.cut_off:
+        jets, edge = checks.cut_off
+        low, high = sample.axis.raw_edges[edge : edge + 2]
+        return (
+            f"The sample looks preselected: every event has {jets} or more jets above a score "
+            f"between {low:.4g} and {high:.4g}. That biases the fractions; name the preselection "
+            "(--pretag)."
+        )
+    return (
+        f"{check.failure} (p = {check.p_value:.3f}), so the fractions may be biased."
+        + " Let the fit find the correlation (--jet-correlation)." * (check.failure == CORRELATED)
+        + " About one correct sample in 30 fails so narrowly." * (check.p_value > 0.005)
+    )
+
+
 def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
-    classes, listed = problem.classes, of_class_list(problem.likelihood, problem.guides)
-    flat = listed.flat_directions
+    classes, listed = problem.classes, of_class_list(problem.classes, problem.patterns.n_bins)
+    flat = 0 if problem.composition else listed.flat_directions
     if not posterior.diagnostics.converged:
         remedy = " Try fewer bins, better guides, fewer classes or another prior."
         return Verdict((Notice("unusable", why_unusable(posterior.diagnostics) + remedy),), flat)
 
     checks, islands = run_checks(problem, posterior), find_islands(posterior.fractions)
-    doubts = [
-        f"{FAILURES[check.name]} (p = {check.p_value:.3f}), so the fractions may be biased."
-        + " About one correct sample in 30 fails so narrowly." * (check.p_value > 0.005)
-        for check in checks.all
-        if check.failed
-    ]
+    doubts = [_failure(check, checks, sample) for check in checks.all if check.failed]
+    doubts += _may_be_one_class(problem, posterior, sample)
     doubts += [_two_answers(problem, posterior, islands)] if islands else []
 
-    centre = posterior.mean._replace(fractions=np.median(posterior.fractions, axis=0))
-    alone = forecast(problem.likelihood, centre, problem.patterns.events, MAP_PATTERNS).curves_free
-    alone[(alone > UNCONSTRAINED) | np.isinf(listed.curves_free)] = np.inf
-    leans = alone > SET_BY_PRIOR * posterior.fractions.std(axis=0)
+    centre = replace(posterior.mean, fractions=np.median(posterior.thinned(400).fractions, axis=0))
+    free = forecast(problem.likelihood, centre, MAP_PATTERNS, fraction_prior(problem))
+    alone = np.array([each.curves_free for each in (free, *free.regions)])
+    alone[(alone > UNCONSTRAINED) | (np.isinf(listed.curves_free) & bool(flat))] = np.inf
+    leans = alone[0] > SET_BY_PRIOR * posterior.fractions.std(axis=0)
     set_by_prior = tuple(itertools.compress(classes.names, leans))
     notes = [_prior_note(problem, set_by_prior, flat)] if set_by_prior else []
     if not problem.prior.kind.covers:

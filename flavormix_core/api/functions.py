@@ -13,12 +13,14 @@ from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import Forecast
 from flavormix_core.api.hand_over import fit_and_hand_over
 from flavormix_core.api.result import Result
+from flavormix_core.api.sources import as_source
 from flavormix_core.data.binning import Binning, Threshold
 from flavormix_core.data.classes import PAPER_CLASSES
 from flavormix_core.data.curves import Curve
 from flavormix_core.data.files.formats import table_in_memory
-from flavormix_core.data.files.sources import IN_MEMORY, EventFile
+from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.simulation import Simulation
+from flavormix_core.data.structure import Structure
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, FlavormixError, InputError, quoted, reworded
 from flavormix_core.model.priors.catalogue import Prior
@@ -30,6 +32,7 @@ from flavormix_core.pipeline.fitted_guide import FittedGuide
 from flavormix_core.pipeline.inputs import prepare, read_inputs
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.pipeline.run import Run
+from flavormix_core.pipeline.studies import Replica
 from flavormix_core.pipeline.variations import check_unchanged, varied_problems, vary
 from flavormix_core.quarks_and_gluons.multiplicities import CountFile, PoissonJets, ShippedJets
 from flavormix_core.settings import Settings
@@ -57,6 +60,7 @@ __all__ = [
     "Run",
     "ShippedJets",
     "Simulation",
+    "Structure",
     "Threshold",
     "execute",
     "fit",
@@ -78,17 +82,6 @@ def simulate(
     """Events with their true flavors. `settings` are the other fields of `Simulation`."""
     run = Run(source=Simulation(events=events, fractions=fractions, **settings), classes=classes)
     return run.simulation.table(run.class_list)
-
-
-def _in_memory(table: Any, name: str) -> Any:
-    """None for paths."""
-    paths = table if isinstance(table, list | tuple) else [table]
-    if table is None or all(isinstance(each, str | Path) for each in paths):
-        return None
-    if isinstance(table, FitResult):
-        classes, points = table.problem.classes, table.problem.working_points
-        return FittedGuide.of(name, table.sample, classes, points, table.posterior)
-    return table_in_memory(table, name)
 
 
 @contextlib.contextmanager
@@ -127,22 +120,19 @@ def fit(
     """Fit the class fractions and the score curves of a sample.
 
     events: A file, folder, glob or FILE:TREE, or a list of them; a dataframe, an uproot tree, an
-        Awkward or NumPy array, or a dict of columns.
+        Awkward or NumPy array, or a dict of columns. A dict of samples gives regions.
     guide: The same, with labels; histograms; or an earlier Result or its bundle.
     prior: A name, or a Prior. modes: For the point prior, each flavor's peak bin.
     seed: The same seed gives the same draws. use_cache: Whether to read and store results.
     variations: Also refit under other priors, classes and binnings.
     calibration: A .json.gz file to take the scale factors, for correctionlib.
     """
-    name, guide_name = "events" + IN_MEMORY, "guide" + IN_MEMORY
-    held, held_guide = _in_memory(events, name), _in_memory(guide, guide_name)
-    if isinstance(held, FittedGuide):
+    named_scores = options.get("scores") is not None
+    path, of_source = as_source(events, "events", named_scores)
+    guide_path, of_guide = as_source(guide, "guide", named_scores)
+    if isinstance(of_source.get("held"), FittedGuide):
         raise InputError("A result can guide a fit, but holds no events. Give those first.")
-    run = file_run(name if held else events, guide=guide_name if held_guide else guide, **options)
-    run = run.changed(
-        source=run.source.changed(held=held),
-        guide_file=run.guide_file and run.guide_file.changed(held=held_guide),
-    )
+    run = file_run(path, of_source, of_guide, guide=guide_path, **options)
     result = fit_and_hand_over(run, Effort(), use_cache, variations, calibration)
     return replace(result, row_labels=events.index) if hasattr(events, "iloc") else result
 
@@ -192,14 +182,15 @@ def toys(
     use_cache: bool = True,
 ) -> Ensemble:
     """Repeat a simulated run over seeds, or one that is `like` a result or its bundle."""
-    from flavormix_core.pipeline.toys import run_like, run_toys
+    from flavormix_core.pipeline.toys import run_toys
 
     if run and like:
         raise InputError("Toys follow either a run or a result. Give one of the two.")
-    run = load(like) if isinstance(like, str | Path) else like or run
-    run = run_like(run) if isinstance(run, FitResult) else run
-    _require(run or Run(), Run, "The run")
-    return run_toys(run or Run(), count, scheduler, use_cache)
+    given = load(like) if isinstance(like, str | Path) else like or run or Run()
+    if not isinstance(given, FitResult):
+        _require(given, Run, "The run")
+    study = Replica.of(given) if isinstance(given, FitResult) else given
+    return run_toys(study, count, scheduler, use_cache)
 
 
 @_in_pythons_words()
@@ -222,7 +213,7 @@ def quark_gluon(
             or (isinstance(given, str) and given == "other half")
         ):
             return given
-        held = _in_memory(given, name)
+        held = None if isinstance(given, str | Path) else table_in_memory(given, name)
         return CountFile(path=name if held else str(given), tree=tree, held=held)
 
     run = QuarkGluonRun(

@@ -59,7 +59,8 @@ class Result(FitResult):
 
     def table(self, name: str = "fractions") -> "pd.DataFrame":
         """In full precision: fractions, curves, efficiencies, cut_flow, and where the run has them,
-        scale_factor_covariance, variations and scale_factor_variations.
+        regions, spectrum, spectrum_covariance, pt_curves, scale_factor_covariance, variations and
+        scale_factor_variations.
         """
         from flavormix_core.reporting.frames import frames
 
@@ -70,12 +71,30 @@ class Result(FitResult):
         return markup.as_latex(_chosen(name, tables.by_name(self), "table"))
 
     def plot_fractions(self, zoom: bool = True) -> "Figure":
-        """The posterior of the fractions."""
+        """The posterior of the fractions; with regions, theirs side by side."""
         return _plots().of_fractions(self, zoom)[0]
 
     def plot_curves(self, single_draws: bool = False) -> "Figure":
         """The fitted score curves, beside their guides."""
         return _plots().of_curves(self, single_draws)[0]
+
+    def plot_pt_curves(self, flavor: str | None = None) -> "Figure":
+        """One flavor's curve in each pT bin; by default the heaviest's."""
+        return _plots().of_pt_curves(self, flavor)[0]
+
+    def plot_scale_factors(
+        self, flavor: str | None = None, threshold: float | str | None = None
+    ) -> "Figure":
+        """Against pT, at one working point; without a guide, the efficiencies."""
+        return _plots().of_scale_factors(self, flavor, threshold)[0]
+
+    def plot_spectrum(self, region: str | None = None) -> "Figure":
+        """The stacked classes with a ratio panel; by default in the first region."""
+        return _plots().of_spectrum(self, region)[0]
+
+    def plot_yields(self, region: str | None = None) -> "Figure":
+        """The signal's spectrum, with its bands."""
+        return _plots().of_yields(self, region)[0]
 
     def plot_prior(self, single_draws: bool = False) -> "Figure":
         """The curves that the prior allowed."""

@@ -23,7 +23,8 @@ from flavormix_core.options import BY_NAME
 from flavormix_core.paths import SOURCES
 from flavormix_core.pipeline.before_fit import forecast_before_fit
 from flavormix_core.pipeline.file_run import file_run
-from flavormix_core.pipeline.inputs import prepare
+from flavormix_core.pipeline.inputs import read_inputs
+from flavormix_core.pipeline.studies import Replica, Study
 from flavormix_core.reporting import tables
 
 # Beyond this share of failed fits, an ensemble's coverage describes the failures.
@@ -43,7 +44,8 @@ def _prior(options: Namespace) -> api.Prior:
     known = [
         name for name in type(api.Prior(name=options.prior).kind).model_fields if name != "modes"
     ]
-    settings = {name: value for name, _, value in (each.partition("=") for each in options.set)}
+    pairs = (each.partition("=") for each in options.set)
+    settings = {name: value.split(",") if "," in value else value for name, _, value in pairs}
     if unknown := settings.keys() - set(known):
         raise InputError(
             f"The {options.prior} prior has no setting {quoted(unknown.pop())}. Choose from "
@@ -53,7 +55,9 @@ def _prior(options: Namespace) -> api.Prior:
 
 
 def _simulation(options: Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("events", "fractions", "correlation", "seed")}
+    return {
+        name: value for name, value in vars(options).items() if name in api.Simulation.model_fields
+    }
 
 
 def serve(options: Namespace) -> int:
@@ -105,7 +109,7 @@ def show(options: Namespace) -> int:
 
 
 def _print_forecast(run: api.Run, as_json: bool) -> int:
-    sample, problem = prepare(run)
+    run, sample, problem = read_inputs(run).prepared()
     forecast, names = forecast_before_fit(sample, problem), problem.classes.names
     if as_json:
         errors = {"curves_free": forecast.curves_free, "curves_known": forecast.curves_known}
@@ -124,7 +128,7 @@ def _print_forecast(run: api.Run, as_json: bool) -> int:
             }
         )
     else:
-        rows = tables.forecast_rows(names, forecast), tables.cut_flow_rows(sample.cut_flow)
+        rows = tables.forecast_rows(run, forecast), tables.cut_flow_rows(sample.cut_flow)
         print(*map(tables.as_text, rows), sep="\n\n")
     _say(*sample.notes)
     return 0
@@ -139,9 +143,7 @@ def _print_result(result: api.Result, as_json: bool) -> int:
     return 0 if result.converged else 1
 
 
-def _toy_run(options: Namespace) -> api.Run:
-    from flavormix_core.pipeline.toys import run_like
-
+def _toy_run(options: Namespace) -> Study:
     if options.like:
         given = {
             name for name, usual in options.toy_defaults.items() if getattr(options, name) != usual
@@ -150,11 +152,12 @@ def _toy_run(options: Namespace) -> api.Run:
             raise InputError(
                 f"--like takes its set-up from the run. Drop --{extra.pop().replace('_', '-')}."
             )
-        return run_like(api.load(options.like)).changed(seed=options.seed)
+        return Replica.of(api.load(options.like)).with_seed(options.seed)
     return api.Run(
         source=api.Simulation(**_simulation(options)),
         classes=options.classes,
         binning=api.Binning(bins=options.bins),
+        structure=api.Structure(jet_correlation=options.jet_correlation),
         prior=_prior(options),
         guide_error=options.guide_error,
         seed=options.seed,

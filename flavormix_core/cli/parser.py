@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from flavormix_core import __version__
 from flavormix_core.errors import InputError, quoted
-from flavormix_core.options import OPTIONS
+from flavormix_core.options import BY_NAME, OPTIONS
 
 PRIORS = "adaptive (the default), dirichlet, gp, unimodal or point"
 PARSING: dict[str, dict[str, Any]] = {
@@ -14,6 +14,7 @@ PARSING: dict[str, dict[str, Any]] = {
     "integer": {"type": int},
     "pair": {"type": float, "nargs": 2},
     "numbers": {"type": float, "nargs": "+"},
+    "words": {"nargs": "+"},
     "repeated": {"action": "append"},
     "lines": {"action": "append"},
     "files": {"action": "extend", "nargs": "+"},
@@ -49,8 +50,20 @@ def _add_simulation(add: Callable[..., Any]) -> None:
         "--correlation",
         type=float,
         default=0.0,
-        help="correlate the scores of an event, which the fit does not model",
+        help="correlate the scores of an event",
     )
+
+
+def _add_effects(add: Callable[..., Any]) -> None:
+    add(
+        "--pt-dependence",
+        type=float,
+        default=0.0,
+        help="add pT, and let scores rise with it; try 1",
+    )
+    add("--control-events", type=int, default=0, metavar="N", help="add a region without signal")
+    add("--mass-peak", action="store_true", help="add a mass, in which the signal peaks")
+    add("--pretag", nargs=2, metavar=("COUNT", "SCORE"), help="keep only events that pass")
 
 
 def _add_model(add: Callable[..., Any]) -> None:
@@ -75,6 +88,9 @@ def _add_file_options(fit: argparse.ArgumentParser) -> None:
     adders = {title: fit.add_argument_group(title.lower()).add_argument for title in groups}
     for option in OPTIONS:
         parsing = {"metavar": option.metavar or option.kind.upper(), **PARSING.get(option.kind, {})}
+        if option.kind == "words":
+            parsing["metavar"] = tuple(parsing["metavar"].split())
+            parsing["nargs"] = 2 if option.name == "pretag" else "+"
         if option.choices:
             parsing = {"choices": option.choices}
         adders[option.group](option.flag, help=option.help.replace("%", "%%"), **parsing)
@@ -112,6 +128,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     simulate = command("simulate", "write simulated events with their true flavors")
     _add_simulation(simulate.add_argument)
+    _add_effects(simulate.add_argument)
     simulate.add_argument(
         "--out", required=True, metavar="EVENTS.csv", help="a .csv, .tsv or .parquet file"
     )
@@ -133,6 +150,10 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_simulation(toys.add_argument)
     _add_model(toys.add_argument)
+    correlation = BY_NAME["jet_correlation"]
+    toys.add_argument(
+        correlation.flag, choices=correlation.choices, default="auto", help=correlation.help
+    )
     toys.add_argument("--bins", type=int, help="default 24")
     toys.add_argument(
         "--guide-error",

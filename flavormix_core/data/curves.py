@@ -73,7 +73,7 @@ class Curve(Settings):
 
     def in_bins(self, flavor: str, edges: Floats) -> Floats:
         """The probability of each bin; the outer bins take what lies beyond them."""
-        below = np.interp(edges[1:-1], GRID, self.cumulative(flavor))
+        below = np.interp(edges[..., 1:-1], GRID, self.cumulative(flavor))
         return as_curves(np.diff(below, prepend=0, append=1))
 
     def as_guide(self, flavor: str, edges: Floats) -> Floats:

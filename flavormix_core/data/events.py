@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from flavormix_core.arrays import Floats, Ints
+from flavormix_core.arrays import Bools, Floats, Ints
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.classes import FLAVORS, Classes
 from flavormix_core.data.curves import share_passing
 from flavormix_core.data.patterns import Patterns
+
+PER_EVENT = ("scores", "flavors", "rows", "weights", "pt_bins", "strata")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Jets:
     weights: Floats | None = None
     names: tuple[str, ...] = ()  # of the score columns, one for each jet
     files: tuple[tuple[str, int], ...] = ()  # in order, each with the events that it gave
+    pt_bins: Ints | None = None
+    strata: Ints | None = None
 
     @classmethod
     def joined(cls, parts: Sequence["Jets"]) -> "Jets":
@@ -33,7 +37,7 @@ class Jets:
             return first
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(part, name) for part in parts], axis=-1)
-            for name in ("scores", "flavors", "rows", "weights")
+            for name in PER_EVENT
             if getattr(first, name) is not None
         }
         left = np.sum([[events for _, events in part.cut_flow] for part in parts], axis=0)
@@ -42,6 +46,18 @@ class Jets:
             files.update(dict(part.files))
         cut_flow = tuple(zip(dict(first.cut_flow), left.tolist(), strict=True))
         return replace(first, **arrays, cut_flow=cut_flow, files=tuple(files.items()))
+
+    def kept(self, passes: Bools, step: str) -> "Jets":
+        """After one more step of the cut flow."""
+        arrays: dict[str, Any] = {
+            name: array[..., passes]
+            for name in PER_EVENT
+            if (array := getattr(self, name)) is not None
+        }
+        by_file = np.split(passes, np.cumsum([events for _, events in self.files], dtype=int))
+        files = [(n, int(own.sum())) for (n, _), own in zip(self.files, by_file, strict=False)]
+        cut_flow = (*self.cut_flow, (step, int(passes.sum())))
+        return replace(self, **arrays, cut_flow=cut_flow, files=tuple(files))
 
     @property
     def known_flavors(self) -> str | None:
@@ -56,6 +72,8 @@ class Truth:
     histograms: Floats  # (flavors, bins), of the sampled jets
     fractions: Floats  # those that generated the events, or else those of the sample
     curves: Floats | None = None  # known only for simulation
+    yields: Floats | None = None  # (strata, classes), as shares of all events
+    pt_curves: Floats | None = None  # (flavors, pT bins, bins); of a file, those of its jets
 
     @property
     def unlisted(self) -> float:
@@ -71,11 +89,15 @@ class GuideTally:
     errors: Floats
     jets: Floats | None = None  # that pass; None where the guide does not count jets
     unlisted: float | None = None  # the share of its events in no listed class, if it has events
+    by_pt: tuple["GuideTally", ...] = ()  # if the guide tells the pT bins apart
 
     @classmethod
     def of_sums(
         cls, jets: Floats, weights: Floats, squares: Floats, unlisted: float | None
     ) -> "GuideTally":
+        weights = weights + 1e-300 * (
+            np.arange(weights.shape[1]) == 0
+        )  # a pT bin may lack a flavor
         passing, total = share_passing(weights), weights.sum(axis=1, keepdims=True)
         above, jets_above = (np.cumsum(each[:, ::-1], axis=1)[:, ::-1] for each in (squares, jets))
         variance = (1 - passing) ** 2 * above + passing**2 * (above[:, :1] - above)
@@ -119,6 +141,12 @@ class Sample:
     @property
     def events(self) -> int:
         return len(self.rows)
+
+    @property
+    def region_events(self) -> Ints:
+        groups, size = self.patterns.groups, len(self.patterns)
+        by_pattern = np.bincount(self.pattern_of_event, minlength=size)
+        return np.bincount(groups.region[self.patterns.group], by_pattern).astype(int)
 
     @property
     def total(self) -> float:

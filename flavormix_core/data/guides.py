@@ -1,18 +1,20 @@
 """Guides from files: labelled simulation, or a table of histograms."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from flavormix_core.arrays import Floats
+from flavormix_core.arrays import Bools, Floats
 from flavormix_core.data import screening
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import find_markers
 from flavormix_core.data.classes import FLAVORS, Classes, every_class
 from flavormix_core.data.curves import as_curves, normalised, share_passing
 from flavormix_core.data.events import GuideTally, Jets, class_indices, fitted_flavors
+from flavormix_core.data.patterns import Groups, Patterns, count_patterns, event_codes, probes
 from flavormix_core.data.smoothing import smooth
+from flavormix_core.data.structure import Pretag
 from flavormix_core.errors import InputError, quoted
 
 # Heights that are not whole numbers carry no statistics; they are smoothed like this many jets.
@@ -22,6 +24,11 @@ MOST_BINS_SPANNED = 3.5  # by a guide's bin with a fifth of its flavor; its insi
 NEGLIGIBLE_CLASSES = 0.005  # of the guide's events, for the rarest classes together
 SURVEYED_JETS = 200_000
 NORMALISED = 0.02  # room for rounded heights
+PRESELECTED = 0.95  # of a guide's events pass, if it was chosen like the sample
+PROBES = (
+    "The guide is preselected too, so its curves come from the jets whose event passes without "
+    "them."
+)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,18 @@ class Guide(ABC):
     def classes(self, jets: int) -> tuple[str, ...]:
         """Those of its events, if it has events."""
         return ()
+
+    def in_pt_bins(self, count: int) -> list["Guide"]:
+        """Empty if it cannot tell them apart."""
+        return []
+
+    def preselected(self, pretag: Pretag) -> "Guide":
+        """Its classes are then those of the events that pass. Its curves stay those of all jets."""
+        return self
+
+    def composition(self, classes: Classes, groups: Groups) -> Patterns | None:
+        """Its events in the sample's groups, with their flavors for bins, if it has such events."""
+        return None
 
     def flavors(self) -> str:
         """Those that its jets may have."""
@@ -81,6 +100,8 @@ class Guide(ABC):
 class LabelledGuide(Guide):
     jets: Jets
     whole_events: bool  # selected like the sample's
+    counted: Bools | bool = True  # (jets, events): for the curves
+    passing: Bools | bool = True  # (events): for the classes
 
     @property
     def _weights(self) -> Floats:
@@ -97,6 +118,7 @@ class LabelledGuide(Guide):
         cells = fitted_flavors(self.jets.flavors, flavors) * np.int16(axis.n_bins)
         cells += self._bins(axis)[0]
         size = (len(flavors) + 1) * axis.n_bins
+        cells = np.where(self.counted, cells, size - 1)
         sums = [
             np.sum([np.bincount(jet, weights, size) for jet in cells], axis=0)
             for weights in (None, self._weights, self._weights**2)
@@ -116,7 +138,47 @@ class LabelledGuide(Guide):
     def _class_shares(self, classes: Classes) -> Floats:
         assert self.jets.flavors is not None
         indices = class_indices(fitted_flavors(self.jets.flavors, classes.flavors), classes)
-        return normalised(np.bincount(indices, self._weights, len(classes) + 1).clip(0))
+        sums = np.bincount(indices, self._weights * self.passing, len(classes) + 1)
+        return normalised(sums.clip(0))
+
+    def in_pt_bins(self, count: int) -> list[Guide]:
+        if (pt_bins := self.jets.pt_bins) is None:
+            return []
+        return [replace(self, counted=self.counted & (pt_bins == each)) for each in range(count)]
+
+    def preselected(self, pretag: Pretag) -> Guide:
+        if not self.whole_events:
+            return self
+        tagged = self.jets.scores >= self.jets.scores.dtype.type(pretag.score)
+        passing = tagged.sum(axis=0) >= pretag.count
+        if not passing.any():
+            raise InputError(
+                f"No event of the guide {self.title} passes the preselection (--pretag). Use a "
+                "guide scored by the same tagger."
+            )
+        if passing.mean() < PRESELECTED or pretag.count == len(tagged):
+            return replace(self, passing=passing)
+        counted = probes(tagged, pretag.count)
+        return replace(self, notes=(*self.notes, PROBES), counted=counted, passing=passing)
+
+    def composition(self, classes: Classes, groups: Groups) -> Patterns | None:
+        jets, grid, n_flavors = self.jets, groups.grid, len(classes.flavors)
+        if not self.whole_events or (grid.pt_bins > 1 and jets.pt_bins is None):
+            return None
+        assert jets.flavors is not None
+        fitted = fitted_flavors(jets.flavors, classes.flavors)
+        pt = np.zeros_like(fitted) if jets.pt_bins is None else jets.pt_bins
+        own, known = (
+            event_codes(bins, grid.pt_bins, strata, grid.strata)
+            for bins, strata in ((pt, jets.strata), (groups.pt, groups.stratum))
+        )
+        used = self.passing & np.isin(own, known) & (class_indices(fitted, classes) < len(classes))
+        if not (weights := self._weights[used]).sum() > 0:
+            return None
+        by_pt = np.take_along_axis(fitted[:, used], pt[:, used].argsort(axis=0), axis=0)
+        found, index = count_patterns(by_pt, n_flavors, np.searchsorted(known, own[used]), groups)
+        effective = np.bincount(index, weights).clip(0) * weights.sum() / np.sum(weights**2)
+        return replace(found, counts=effective)
 
     def classes(self, jets: int) -> tuple[str, ...]:
         if not self.whole_events:
@@ -136,7 +198,7 @@ class LabelledGuide(Guide):
     def scores_at(self, efficiencies: Floats, axis: Axis, flavor: str) -> Floats:
         assert self.jets.flavors is not None
         step = self.jets.scores.size // (5 * SURVEYED_JETS) + 1
-        own = self.jets.flavors[:, ::step] == FLAVORS.index(flavor)
+        own = (self.counted & (self.jets.flavors == FLAVORS.index(flavor)))[:, ::step]
         weights = np.broadcast_to(self._weights[::step], own.shape)[own]
         scores = np.nan_to_num(
             axis.binned(self.jets.scores[:, ::step][own].astype(float)), nan=-1e9

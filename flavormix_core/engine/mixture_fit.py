@@ -2,29 +2,35 @@
 
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from flavormix_core.arrays import Bools, Floats
+from flavormix_core.data.patterns import Grid
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.engine.nuts import CHAINS, Chains, Plan
 from flavormix_core.engine.schedule import Target, sample
 from flavormix_core.model.approximation.modes import Mode, find_modes, log_mass, nearest_mode
+from flavormix_core.model.approximation.soft import soft_directions
+from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.convergence import Diagnostics, diagnose
 from flavormix_core.model.labels import Labels
-from flavormix_core.model.likelihood import Draws
+from flavormix_core.model.layout import Blocks
 from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.posterior import Posterior
-from flavormix_core.model.priors.base import softmax
+from flavormix_core.model.priors.base import Tuning, softmax
 from flavormix_core.model.problem import Problem
 
 VISITS = 10  # draws beyond a rival mode, which show that the chains reach it by themselves
 RIVAL_ROUNDS = 3
 # Chains that spend less than this share of their time at their own mode show that it has no hold.
 LEAST_HOLD = 0.25
+TRIED_DRAWS = 16
+SMALL, CAREFUL_STEP = 110, 0.3  # coordinates; and the step that fills a tree of 15
+MOST_MISFIT = 5.0  # beyond this, pilots have to mend the approximation first
 
 
 def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
@@ -45,12 +51,12 @@ class _Sampled:
     diagnostics: Diagnostics
 
     @cached_property
-    def draws(self) -> Draws:
+    def draws(self) -> Blocks:
         return _labelled_draws(self.mode.mixture, self.problem.labels, self.chains.points)
 
     def reaches(self, rival: Mode) -> bool:
         toward = rival.fractions - self.mode.fractions
-        return bool(np.sum((self.draws.fractions - rival.fractions) @ toward > 0) >= VISITS)
+        return bool(np.sum((self.draws["fractions"] - rival.fractions) @ toward > 0) >= VISITS)
 
 
 def _fit(problem: Problem, effort: Effort) -> Posterior:
@@ -63,29 +69,63 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
             parts.append(_sample_from(rival, problem, effort, RIVAL_ROUNDS))
     chains, diagnostics = _joined(parts)
     peaks = problem.prior.kind.peaks or _likeliest_peaks(main)
-    return Posterior(*chains, diagnostics, time.perf_counter() - started, peaks, problem.plugged_in)
+    extras = chains | _over_strata(problem, chains)
+    fractions, curves = extras.pop("fractions"), extras.pop("curves")
+    seconds = time.perf_counter() - started
+    return Posterior(fractions, curves, diagnostics, seconds, peaks, problem.plugged_in, extras)
+
+
+def _over_strata(problem: Problem, chains: Blocks) -> Blocks:
+    """The fit takes the groups' sizes as given. A region's fractions share their counting error."""
+    if "group_fractions" not in chains:
+        return {}
+    likelihood, fractions = problem.likelihood, chains["group_fractions"]
+    events, region = likelihood.events, likelihood.groups.region
+    drawn = (
+        np.random.default_rng([problem.seed, 12]).gamma(events, size=fractions.shape[:-1]) + 1e-300
+    )
+    drawn *= events / drawn.mean(axis=(0, 1))
+    in_region = np.eye(problem.grid.regions)[region]
+    yields = likelihood.yields(
+        fractions, drawn * (events @ in_region / (drawn @ in_region))[..., region]
+    )
+    return {"fractions": yields.sum(axis=-2), "yields": yields}
 
 
 def _sample_from(
     mode: Mode, problem: Problem, effort: Effort, most_rounds: int | None = None
 ) -> _Sampled:
     mixture, gaussian, labels = mode.mixture, mode.gaussian, problem.labels
-    starts = _dispersed_starts(mixture, gaussian, labels, np.random.default_rng([problem.seed, 3]))
+    rng = np.random.default_rng([problem.seed, 3])
+    starts, misfit = _dispersed_starts(mixture, gaussian, labels, rng)
 
     def watched(points: Floats) -> tuple[Floats, Floats]:
         return problem.watched(_labelled_draws(mixture, labels, points))
 
-    target = Target("mixture", mixture.stan_data(), mixture.stan_parameters, watched)
-    tuning, metric = problem.prior.kind.tuning(problem.patterns.events), _metric(mixture, gaussian)
-    plan = Plan(np.diag(metric) if tuning.diagonal else metric, **vars(tuning))
+    target = Target("mixture", mixture.stan_data(), watched, partial(soft_directions, mixture))
+    tuning = _suited(problem.prior.kind.tuning(problem.patterns.events), len(gaussian.mean), misfit)
+    plan = Plan(
+        Transport.of(gaussian.mean, _metric(mixture, gaussian), tuning.diagonal), **vars(tuning)
+    )
     sampled = sample(target, starts, plan, problem.seed, effort, most_rounds)
     return _Sampled(problem, mode, *sampled)
 
 
-def _joined(parts: list[_Sampled]) -> tuple[Draws, Diagnostics]:
+def _suited(tuning: Tuning, size: int, misfit: float) -> Tuning:
+    """A fixed step is for a small posterior that is nearly Gaussian."""
+    if tuning.acceptance:
+        return tuning
+    if misfit > MOST_MISFIT:
+        return replace(tuning, pilots=2 + (misfit > 5 * MOST_MISFIT), draws=500)
+    if size > SMALL or misfit > MOST_MISFIT / 2:
+        return replace(tuning, step_size=CAREFUL_STEP, draws=450)
+    return tuning
+
+
+def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:
     """Chains that cannot cross between modes each sample their own side, with that side's mass."""
     main, modes = parts[0], [part.mode for part in parts]
-    held = [np.mean(nearest_mode(modes, p.draws.fractions) == i) for i, p in enumerate(parts)]
+    held = [np.mean(nearest_mode(modes, p.draws["fractions"]) == i) for i, p in enumerate(parts)]
     parts = [main, *(p for p, share in zip(parts[1:], held[1:], strict=True) if share > LEAST_HOLD)]
     if len(parts) == 1:
         return main.draws, main.diagnostics
@@ -96,22 +136,26 @@ def _joined(parts: list[_Sampled]) -> tuple[Draws, Diagnostics]:
         mixture, points = modes[index].mixture, np.concatenate(parts[index].chains.points)
 
         def inside(at: Floats) -> Bools:
-            fractions, curves = mixture.draws(at)
-            return (nearest_mode(modes, fractions) == index) & problem.labels.in_order(curves)
+            is_ordered = problem.labels.in_order(mixture.draws(at).curves)
+            return (nearest_mode(modes, mixture.fractions(at)) == index) & is_ordered
 
         return log_mass(mixture, points[inside(points)], inside, rng)
 
     weights = softmax(np.array([log_mass_of(index) for index in range(len(parts))]))
-    own = [np.flatnonzero(nearest_mode(modes, p.draws.fractions) == i) for i, p in enumerate(parts)]
+    own = [
+        np.flatnonzero(nearest_mode(modes, p.draws["fractions"]) == i) for i, p in enumerate(parts)
+    ]
     length = int(min(len(each) / max(w, 1e-9) for each, w in zip(own, weights, strict=True)))
     source = rng.choice(len(parts), length // CHAINS * CHAINS, p=weights)
-    joined = [np.empty((len(source), *each.shape[2:])) for each in main.draws]
+    joined = {name: np.empty((len(source), *each.shape[2:])) for name, each in main.draws.items()}
     for index, (part, available) in enumerate(zip(parts, own, strict=True)):
         # In their order, so that a part's chains that disagree still show in R-hat.
         chosen = available[np.linspace(0, len(available) - 1, np.sum(source == index)).astype(int)]
-        for whole, draws in zip(joined, part.draws, strict=True):
-            whole[source == index] = np.concatenate(draws)[chosen]
-    chains = Draws(*(each.reshape(CHAINS, -1, *each.shape[1:]) for each in joined))
+        for name, whole in joined.items():
+            whole[source == index] = np.concatenate(part.draws[name])[chosen]
+    chains: Blocks = {
+        name: each.reshape(CHAINS, -1, *each.shape[1:]) for name, each in joined.items()
+    }
     divergent = weights @ [part.chains.divergent.mean() for part in parts]
     found = diagnose(*problem.watched(chains), round(divergent * len(source)), len(source))
     return chains, replace(found, rounds=sum(p.diagnostics.rounds for p in parts))
@@ -119,7 +163,7 @@ def _joined(parts: list[_Sampled]) -> tuple[Draws, Diagnostics]:
 
 def _metric(mixture: Mixture, gaussian: Gaussian) -> Floats:
     """Widened along the fractions, whose long tails a Gaussian at the mode misses."""
-    balance = mixture.layout.spans["balance"]
+    balance = slice(mixture.mixing.n_balance)
     with_balance = gaussian.covariance[balance]
     explained = with_balance.T @ np.linalg.solve(with_balance[:, balance], with_balance)
     return gaussian.covariance + explained / 2
@@ -127,11 +171,17 @@ def _metric(mixture: Mixture, gaussian: Gaussian) -> Floats:
 
 def _dispersed_starts(
     mixture: Mixture, gaussian: Gaussian, labels: Labels, rng: np.random.Generator
-) -> Floats:
-    """Draws from the approximation, pulled in where it overshoots a curved posterior."""
-    size = len(gaussian.mean)
-    offsets = rng.standard_normal((CHAINS, size)) @ np.linalg.cholesky(gaussian.covariance).T
-    lowest = mixture.log_density(gaussian.mean) - 2 * size
+) -> tuple[Floats, float]:
+    """Draws from the approximation, pulled in where it overshoots a curved posterior; and by how
+    much it typically overshoots the log density.
+    """
+    size, peak = len(gaussian.mean), mixture.log_density(gaussian.mean)
+    normals = rng.standard_normal((TRIED_DRAWS, size))
+    offsets = normals @ np.linalg.cholesky(gaussian.covariance).T
+    with np.errstate(all="ignore"):
+        drops = np.nan_to_num(peak - mixture.log_density(gaussian.mean + offsets), nan=np.inf)
+    misfit = float(np.median(drops - np.sum(normals**2, axis=1) / 2))
+    offsets, lowest = offsets[:CHAINS], peak - 2 * size
     for _ in range(8):
         starts = gaussian.mean + offsets
         with np.errstate(all="ignore"):
@@ -141,23 +191,32 @@ def _dispersed_starts(
         if good.all():
             break
         offsets[~good] /= 1.5
-    return gaussian.mean + offsets
+    return gaussian.mean + offsets, misfit
 
 
-def _labelled_draws(mixture: Mixture, labels: Labels, points: Floats) -> Draws:
-    """Fractions and curves with their flavors in order, in chains of equal length."""
-    fractions, curves, _ = labels.relabelled(*mixture.draws(points))
-    ordered = labels.in_order(curves)
+def _labelled_draws(mixture: Mixture, labels: Labels, points: Floats) -> Blocks:
+    """What a `Posterior` holds, with the flavors in order, in chains of equal length."""
+    likelihood, (draws, _) = mixture.likelihood, labels.relabelled(mixture.draws(points))
+    shares = likelihood.pt_shares(draws.each(lambda chains: chains.mean(axis=(0, 1))))
+    found = {
+        "fractions": likelihood.overall(draws.fractions),
+        "curves": np.einsum("...fpm,fp->...fm", draws.curves, shares),
+        "group_fractions": None if likelihood.groups.grid == Grid() else draws.fractions,
+        "pt_curves": None if draws.tilts is None else draws.curves,
+        "tilts": draws.tilts,
+        "strength": mixture.strength(points),
+    }
+    ordered = labels.in_order(draws.curves)
     # One draw always stays, so that a chain lost to a swapped mode fails the diagnostics.
     length = max(ordered.sum(axis=1).min(), 1)
     kept = np.arange(CHAINS)[:, None], np.argsort(~ordered, axis=1, kind="stable")[:, :length]
-    return Draws(fractions[kept], curves[kept])
+    return {name: chains[kept] for name, chains in found.items() if chains is not None}
 
 
 def _likeliest_peaks(part: _Sampled) -> tuple[int, ...] | None:
     mixture, labels, points = part.mode.mixture, part.problem.labels, part.chains.points
     if (weights := mixture.prior.peak_weights(mixture.layout.split(points))) is None:
         return None
-    _, curves, origin = labels.relabelled(*mixture.draws(points))
-    weights = np.take_along_axis(weights, origin[..., None], axis=-2)[labels.in_order(curves)]
+    draws, origin = labels.relabelled(mixture.draws(points))
+    weights = np.take_along_axis(weights, origin[..., None], axis=-2)[labels.in_order(draws.curves)]
     return tuple((weights.sum(axis=0).argmax(axis=-1) + 1).tolist())

@@ -14,10 +14,12 @@ from typing import Any
 
 import cmdstanpy
 import numpy as np
+import pydantic_core
 
 from flavormix_core.arrays import Bools, Floats
 from flavormix_core.engine import programs
 from flavormix_core.errors import FitError
+from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.priors.base import Tuning
 
 CHAINS = 4
@@ -28,7 +30,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclass(frozen=True)
 class Plan(Tuning):
-    metric: Floats  # a covariance matrix, or only its diagonal
+    transport: Transport
+    keeps_gradients: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Chains:
     divergent: Bools  # (chains, draws)
     step_size: float
     gradients: int
+    slopes: Floats | None = None  # of the log density at the points, if the plan keeps them
 
     def followed_by(self, later: "Chains") -> "Chains":
         return Chains(
@@ -65,13 +69,23 @@ class _IterationCounter(io.TextIOBase):
 def stan_model(executable: Path) -> cmdstanpy.CmdStanModel:
     # Its warnings repeat what the diagnostics say, and its errors are raised as well.
     cmdstanpy.utils.get_logger().setLevel(logging.CRITICAL)
-    return cmdstanpy.CmdStanModel(exe_file=executable)
+    model = cmdstanpy.CmdStanModel(exe_file=executable)
+    # Otherwise every run would start the program once more, just to ask what it is.
+    model.exe_info = functools.cache(model.exe_info)  # type: ignore[method-assign]
+    return model
+
+
+def _written(data: dict[str, Any], folder: str) -> Path:
+    """This takes a tenth of the time of CmdStanPy's own JSON."""
+    path = Path(folder, "data.json")
+    path.write_bytes(pydantic_core.to_json(data, fallback=lambda array: array.tolist()))
+    return path
 
 
 def run_chains(
     executable: Path,
     data: dict[str, Any],
-    starts: list[dict[str, Any]],
+    starts: Floats,
     plan: Plan,
     *,
     seed: int,
@@ -80,6 +94,8 @@ def run_chains(
     report: Callable[[float], None] | None,
 ) -> Chains:
     """Raises TimeoutError after `seconds`."""
+    transport = plan.transport
+    metric = transport.root**2 if transport.is_diagonal else np.ones(len(transport.root))
     adaptation: dict[str, Any] = {"adapt_engaged": False}
     if plan.warmup and plan.acceptance:
         # Only the step size: any other split of the warm-up silently replaces the metric.
@@ -94,30 +110,30 @@ def run_chains(
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="flavormix-"))
             if report:
                 stack.enter_context(contextlib.redirect_stdout(_IterationCounter(report)))
-            draws = (
-                stan_model(executable)
-                .sample(
-                    data,
-                    chains=CHAINS,
-                    parallel_chains=min(threads, CHAINS),
-                    seed=seed,
-                    inits=starts,
-                    metric="dense_e" if plan.metric.ndim == 2 else "diag_e",
-                    inv_metric=(plan.metric + plan.metric.T) / 2,
-                    step_size=plan.step_size,
-                    iter_warmup=plan.warmup,
-                    iter_sampling=plan.draws,
-                    max_treedepth=plan.max_depth,
-                    output_dir=folder,
-                    show_progress=False,
-                    show_console=report is not None,
-                    refresh=25,
-                    sig_figs=6,
-                    timeout=seconds,
-                    **adaptation,
-                )
-                .draws()
-                .transpose(1, 0, 2)
+            fit = stan_model(executable).sample(
+                _written(data | transport.stan_data(), folder),
+                chains=CHAINS,
+                parallel_chains=min(threads, CHAINS),
+                seed=seed,
+                inits=[{"free": start} for start in transport.free(starts)],
+                metric="diag_e",
+                inv_metric=metric,
+                step_size=plan.step_size,
+                iter_warmup=plan.warmup,
+                iter_sampling=plan.draws,
+                max_treedepth=plan.max_depth,
+                save_diagnostics=plan.keeps_gradients,
+                output_dir=folder,
+                show_progress=False,
+                show_console=report is not None,
+                refresh=25,
+                sig_figs=6,
+                timeout=seconds,
+                **adaptation,
+            )
+            files = fit.diagnostic_files or fit.csv_files
+            draws = np.array(
+                [np.loadtxt(name, delimiter=",", comments=("#", "lp__"), ndmin=2) for name in files]
             )
     except TimeoutError:
         raise
@@ -131,5 +147,10 @@ def run_chains(
             f"The sampler stopped before it finished: {cause}. Run the fit again."
         ) from error
     _, _, step_size, _, gradients, divergent, _ = draws[..., :SAMPLER_COLUMNS].transpose(2, 0, 1)
-    points = draws[..., SAMPLER_COLUMNS:]
-    return Chains(points, divergent > 0, float(np.median(step_size[:, -1])), int(gradients.sum()))
+    size, slopes = starts.shape[1], None
+    points = transport.points(draws[..., SAMPLER_COLUMNS:][..., :size])
+    if plan.keeps_gradients:  # Stan writes those of the negative log density
+        flat = transport.gradients(points.reshape(-1, size), -draws[..., -size:].reshape(-1, size))
+        slopes = flat.reshape(points.shape)
+    step = float(np.median(step_size[:, -1]))
+    return Chains(points, divergent > 0, step, int(gradients.sum()), slopes)

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 from typing import Literal
 
+from flavormix_core.engine.processes import kill_descendants, usable_cores
 from flavormix_core.errors import FitError
 from flavormix_core.paths import STAN, models_folder
 from flavormix_core.progress import Progress, no_progress
@@ -45,7 +46,7 @@ def source(program: Program) -> str:
 
 def unused_parts(program: Program) -> dict[str, int]:
     """The data that leave out every optional part. Stan takes their missing arrays as empty."""
-    return dict.fromkeys(re.findall(r"> (uses_\w+);", source(program)), 0)
+    return dict.fromkeys(re.findall(r"int<lower=0.*> (\w+);", source(program)), 0)
 
 
 def executable(program: Program) -> Path:
@@ -97,7 +98,6 @@ def build(progress: Progress = no_progress) -> None:
 
 
 def _compile(programs: list[Program], progress: Progress) -> None:
-    from flavormix_core.engine.processes import kill_descendants, usable_cores
     from flavormix_core.engine.toolchain import find_or_fetch, keep_only_libraries
 
     if re.search(r"\s", str(models_folder())):

@@ -18,6 +18,9 @@ from flavormix_core.progress import Progress
 
 OLDEST_CMDSTAN = (2, 37)
 FETCHED_CMDSTAN = "cmdstan 2.39.*"
+# They have to come after conda's own, as this variable of CmdStan's does. AVX2 would save a tenth
+# more, but its sums depend on addresses, so a seed would no longer fix the draws.
+OPTIMISED = "-DBOOST_DISABLE_ASSERTS -O3 -U_FORTIFY_SOURCE -fno-math-errno"
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,10 @@ class Toolchain:
     cmdstan: Path
     activation: str = ""
     """Shell lines that put its compiler in reach."""
+    flags: tuple[str, ...] = ()
 
     def start_make(self, arguments: list[str], log: Path, scratch: Path) -> subprocess.Popen[bytes]:
-        make = shlex.join(["make", "-C", str(self.cmdstan), *arguments])
+        make = shlex.join(["make", "-C", str(self.cmdstan), *self.flags, *arguments])
         # An outer `make run` must not pass its own flags down.
         environment = {**os.environ, "MAKEFLAGS": "", "TMPDIR": str(scratch)}
         with log.open("wb") as output:
@@ -111,7 +115,7 @@ def _from_conda_forge(progress: Progress) -> Toolchain:
         complete.write_text(str(prefix.resolve()))
     path = os.environ.get("PATH", os.defpath).split(os.pathsep)
     script = shell.activate(prefix, shell.ActivationVariables(None, path), shell.Shell.bash).script
-    return Toolchain(prefix / "bin/cmdstan", script)
+    return Toolchain(prefix / "bin/cmdstan", script, (f"CPPFLAGS_BOOST={OPTIMISED}",))
 
 
 async def _install(prefix: Path) -> None:

@@ -103,7 +103,7 @@ def _restored(manifest: dict[str, Any], events: bytes, draws: bytes) -> FitResul
         return {str(name): Estimate.of_json(numbers) for name, numbers in each.items()}
 
     run, stored = run_codec.decode(manifest["run"]), manifest["summary"]
-    sample, guides, points = packing.unpack_sample(events)
+    sample, of_problem = packing.unpack_sample(events)
     posterior = packing.unpack_posterior(draws)
     variations = tuple(
         Variation(
@@ -111,10 +111,17 @@ def _restored(manifest: dict[str, Any], events: bytes, draws: bytes) -> FitResul
             v["fractions"] and estimates(v["fractions"]),
             None,
             {str(point): estimates(each) for point, each in v.get("scale_factors", {}).items()},
+            {str(name): estimates(each) for name, each in v.get("regions", {}).items()},
         )
         for v in stored.get("variations", ())
     )
-    problem = Problem(run.class_list, sample.patterns, guides, run.prior, run.seed, points)
+    problem = Problem(
+        run.class_list,
+        prior=run.prior,
+        seed=run.seed,
+        jet_correlation=run.structure.jet_correlation,
+        **of_problem,
+    )
     result = FitResult(run, sample, problem, posterior, bool(stored["cached"]), variations)
     check_consistent(result)
     return _from_format_1(result) if manifest["format"] == 1 else result

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from flavormix_core import __version__
+from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.errors import FitError, InputError
 from flavormix_core.exchange.outputs import Output
 from flavormix_core.pipeline.result import FitResult
@@ -19,7 +20,7 @@ INPUTS = (
     ("working_point", "string", "its name"),
     ("flavor", "int", "hadron flavor: 0, 4 or 5"),
     ("abseta", "real", "not used"),
-    ("pt", "real", "not used: the factors are for the fitted jets' own spectrum"),
+    ("pt", "real", "in the fitted files' units; without pT bins, not used"),
 )
 
 
@@ -44,23 +45,39 @@ def _category(name: str, content: dict[Any, Any]) -> dict[str, Any]:
     return {"nodetype": "category", "input": name, "content": entries}
 
 
+def _of_point(
+    by_pt: dict[int | None, dict[int, Estimate]], pt_bins: tuple[float, ...], sigmas: int
+) -> dict[str, Any]:
+    def of_bin(pt_bin: int | None) -> dict[str, Any]:
+        own = by_pt.get(pt_bin, {}).items()
+        return _category("flavor", {code: max(f.mean + sigmas * f.sd, 0.0) for code, f in own})
+
+    if list(by_pt) == [None]:
+        return of_bin(None)
+    return {
+        "nodetype": "binning",
+        "input": "pt",
+        "edges": [*pt_bins, 2 * pt_bins[-1]],  # the last bin is open, since pt clamps
+        "content": list(map(of_bin, range(len(pt_bins)))),
+        "flow": "clamp",
+    }
+
+
 def calibration_bytes(result: FitResult, compressed: bool = True) -> bytes:
     if result.sample.guide is None:
         check_guided(result.run)
-    factors: dict[str, dict[int, Any]] = {}
+    factors: dict[str, dict[int | None, dict[int, Estimate]]] = {}  # by point, pT bin and flavor
     for row in result.efficiencies():
-        for flavor in result.sample.flavor_label(row.flavor).split("+") if row.scale_factor else ():
-            factors.setdefault(row.working_point, {})[FLAVOR_CODES[flavor]] = row.scale_factor
+        for flavor in result.sample.flavor_label(row.flavor).split("+"):
+            if row.scale_factor:
+                by_pt = factors.setdefault(row.working_point, {})
+                by_pt.setdefault(row.pt_bin, {})[FLAVOR_CODES[flavor]] = row.scale_factor
     if not factors:
         raise FitError("No working point has a scale factor. Choose looser ones (--threshold).")
 
     def moved(sigmas: int) -> dict[str, Any]:
-        values = {
-            point: _category(
-                "flavor", {code: max(f.mean + sigmas * f.sd, 0.0) for code, f in each.items()}
-            )
-            for point, each in factors.items()
-        }
+        pt_bins = result.run.structure.pt_bins
+        values = {point: _of_point(by_pt, pt_bins, sigmas) for point, by_pt in factors.items()}
         return _category("working_point", values)
 
     scores = ", ".join(

@@ -7,7 +7,9 @@ import numpy as np
 
 from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.classes import FLAVORS, Classes
+from flavormix_core.data.patterns import Grid
 from flavormix_core.errors import InputError
+from flavormix_core.limits import MAX_GROUP_FRACTIONS
 from flavormix_core.pipeline.result import FitResult
 
 # These go into spreadsheets again when the run is saved anew, so none may start a formula.
@@ -27,15 +29,58 @@ def _are_shares(array: Floats, shape: tuple[int, ...]) -> bool:
     return _are_amounts(array, shape) and np.allclose(array.sum(axis=-1), 1)
 
 
+def _of_structure(result: FitResult) -> Iterator[tuple[str, bool]]:
+    problem, structure, patterns = result.problem, result.run.structure, result.sample.patterns
+    groups, grid, jets = patterns.groups, result.run.grid, problem.classes.jets
+    yield (
+        "groups",
+        groups.grid == grid and len(groups) * len(problem.classes) <= MAX_GROUP_FRACTIONS,
+    )
+    yield "groups", _are_indices(groups.pt, (jets, len(groups)), grid.pt_bins)
+    yield "groups", _are_indices(groups.stratum, (len(groups),), grid.strata)
+    yield "groups", _are_indices(patterns.group, (len(patterns),), len(groups))
+    yield "regions", len(set(groups.region[patterns.group])) == grid.regions
+    if problem.pt_guides is not None:
+        shape = len(problem.classes.flavors), grid.pt_bins, patterns.n_bins
+        yield "guides", _are_shares(problem.pt_guides, shape) and bool(problem.pt_guides.all())
+    chosen, composition = problem.preselection, problem.composition
+    yield "preselection", (chosen and chosen.jets) == (structure.pretag and structure.pretag.count)
+    yield (
+        "preselection",
+        not chosen or (chosen.edge > 0 and bool(chosen.passes(patterns.bins).all())),
+    )
+    yield "composition", (composition and composition.error) == structure.composition
+    if labelled := composition and composition.events:
+        yield "composition", _are_indices(labelled.bins, (jets, len(labelled)), labelled.n_bins)
+        yield "composition", _are_indices(labelled.group, (len(labelled),), len(groups))
+        yield "composition", _are_amounts(labelled.counts, (len(labelled),))
+
+
+def _are_extras(result: FitResult, chains: tuple[int, ...], by_pt: tuple[int, ...]) -> bool:
+    extras, grid, n_classes = result.posterior.extras, result.problem.grid, len(result.run.classes)
+    shapes: dict[str, tuple[int, ...]] = {"strength": ()} if "strength" in extras else {}
+    if grid != Grid():
+        shapes["group_fractions"] = len(result.sample.patterns.groups), n_classes
+        shapes["yields"] = grid.strata, n_classes
+    if grid.pt_bins > 1:
+        shapes |= {"pt_curves": by_pt, "tilts": by_pt[:2]}
+    return shapes.keys() == extras.keys() and all(
+        _are_amounts(extras[name], (*chains, *shape)) for name, shape in shapes.items()
+    )
+
+
 def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
     """In an order in which each may rely on those before it."""
     sample, problem, posterior = result.sample, result.problem, result.posterior
     classes, patterns, truth, guide = problem.classes, sample.patterns, sample.truth, sample.guide
     curves, n_bins = (len(classes.flavors), patterns.n_bins), patterns.n_bins
+    grid = problem.grid
+    by_pt = (len(classes.flavors), grid.pt_bins, n_bins)
     rising = np.isfinite(sample.edges).all() and (np.diff(sample.edges) > 0).all()
     yield "edges", sample.edges.ndim == 1 and n_bins > 1 and bool(rising)
     yield "patterns", _are_indices(patterns.bins, (classes.jets, len(patterns)), n_bins)
     yield "counts", _are_amounts(patterns.counts, (len(patterns),))
+    yield from _of_structure(result)
     yield "events", _are_indices(sample.pattern_of_event, (sample.events,), len(patterns))
     counted = np.bincount(sample.pattern_of_event, minlength=len(patterns))
     if sample.weights:
@@ -61,13 +106,20 @@ def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
     yield "guides", _are_shares(problem.guides, curves) and bool((problem.guides > 0).all())
     if guide:
         # Negative weights can take an efficiency a little below zero.
-        tallies = np.abs(guide.passing), guide.errors, guide.jets
+        tallies = [a for t in (guide, *guide.by_pt) for a in (np.abs(t.passing), t.errors, t.jets)]
+        yield "guide", len(guide.by_pt) in (0, grid.pt_bins)
         yield (
             "guide",
             all(_are_amounts(a, curves) for a in tallies) and 0 <= (guide.unlisted or 0) <= 1,
         )
     if truth:
-        shapes = (len(classes) + 1, len(patterns)), curves, (len(classes),), curves
+        shapes: tuple[tuple[int, ...], ...] = (
+            (len(classes) + 1, len(patterns)),
+            curves,
+            (len(classes),),
+            curves,
+        )
+        shapes += (grid.strata, len(classes)), by_pt
         yield "truth", all(map(_are_amounts, vars(truth).values(), shapes))
         yield (
             "truth",
@@ -80,6 +132,7 @@ def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
         yield "draws", min(chains) > 1 and chains[1] >= 8
         yield "draws", _are_shares(posterior.fraction_chains, (*chains, len(classes)))
         yield "draws", _are_shares(posterior.curve_chains, (*chains, *curves))
+        yield "draws", _are_extras(result, chains, by_pt)
         yield "draws", bool((posterior.fractions.std(axis=0) > 0).all())
     yield "draws", posterior.fraction_chains.shape == (*chains, len(classes))
     yield "diagnostics", min(found.divergences, found.draws, found.rounds, posterior.seconds) >= 0
@@ -89,6 +142,8 @@ def _conditions(result: FitResult) -> Iterator[tuple[str, bool]]:
             estimates = np.array(
                 [np.hstack(list(vars(e).values())) for e in variation.fractions.values()]
             )
+            in_regions = (set(classes.names) <= set(own) for own in variation.regions.values())
+            yield "shifts", tuple(variation.regions) == result.run.region_names and all(in_regions)
             yield "shifts", _are_amounts(estimates, estimates.shape)
             yield "shifts", set(classes.names) <= set(Classes(tuple(variation.fractions)).names)
     labels = [

@@ -14,7 +14,9 @@ from flavormix_core.errors import InputError
 from flavormix_core.exchange import run_codec
 from flavormix_core.pipeline.run import Run
 
-LINK_FORMATS = ("1", "2")  # the first left out the bins, guides and curves that were the defaults
+# The first left out the bins, guides and curves that were the defaults; the third adds the
+# structure.
+LINK_FORMATS = ("1", "2", "3")
 LONGEST_SETUP = 100_000
 
 

@@ -10,6 +10,7 @@ from flavormix_core.data.binning import Binning, Threshold
 from flavormix_core.data.curves import Curve
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.simulation import Simulation
+from flavormix_core.data.structure import Pretag, Spectrum, Structure
 from flavormix_core.model.priors.catalogue import Prior
 from flavormix_core.options import OPTIONS
 from flavormix_core.pipeline.run import Run
@@ -25,6 +26,7 @@ STORED: dict[type[Settings], list[str]] = {
     Run: [
         "source",
         "binning",
+        "structure",
         "prior",
         "guides",
         "guide_error",
@@ -40,11 +42,18 @@ STORED: dict[type[Settings], list[str]] = {
         "correlation",
         "unknown_class",
         "unknown_fraction",
+        "pt_dependence",
+        "control_events",
+        "mass_peak",
+        "pretag",
         "seed",
     ],
     Curve: ["shape", "alpha", "beta", "heights", "shift", "widen"],
-    EventFile: ["kind", *_options_of("source", "guide_file")],
+    EventFile: ["kind", "regions", *_options_of("source", "guide_file")],
     Binning: _options_of("binning"),
+    Structure: _options_of("structure"),
+    Spectrum: ["column", "edges"],
+    Pretag: ["count", "score"],
     Threshold: ["score", "name"],
     Prior: list(Prior.model_fields),  # the names that --set takes
 }
@@ -59,4 +68,5 @@ def encode(value: Any) -> Any:
 
 
 def decode(stored: Mapping[str, Any]) -> Run:
-    return Run(**stored)
+    """Before format 3, jets were always fitted as independent."""
+    return Run(**{"structure": {"jet_correlation": "none"}, **stored})

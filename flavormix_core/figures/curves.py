@@ -91,7 +91,13 @@ def curves_figure(
         if truth and truth.curves is not None:
             traces.append(style.line(x, scale * truth.curves[index], color, dash=style.TRUTH_DASH))
             keys["truth"] = style.key("truth", style.TRUTH_DASH)
-        if truth and sampled_jets and (total := truth.histograms[index].sum()):
+        # The jets that passed a preselection do not follow the curves.
+        if (
+            truth
+            and sampled_jets
+            and not problem.preselection
+            and (total := truth.histograms[index].sum())
+        ):
             jets = truth.histograms[index]
             traces.append(
                 style.points(x, scale * jets / total, color, errors=scale * np.sqrt(jets) / total)

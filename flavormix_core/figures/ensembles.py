@@ -49,7 +49,7 @@ def coverage_figure(ensemble: Ensemble, index: int, numbers: Sequence[int]) -> g
         traces,
         note=NOTE,
         xaxis=style.axis("toy"),
-        yaxis=style.axis(f"{ensemble.classes.names[index]} fraction"),
+        yaxis=style.axis(f"{ensemble.names[index]} fraction"),
     )
 
 
@@ -61,13 +61,13 @@ def pulls_figure(ensemble: Ensemble, index: int) -> go.Figure:
         ),
         style.line(x, np.exp(-(x**2) / 2) / np.sqrt(2 * np.pi), style.INK, "unit Gaussian"),
     ]
-    title = f"pull of {ensemble.classes.names[index]}: (mean - truth) / sd"
+    title = f"pull of {ensemble.names[index]}: (mean - truth) / sd"
     return style.figure(traces, note=NOTE, xaxis=style.axis(title), yaxis=style.axis("density"))
 
 
 def limits_figure(ensemble: Ensemble, index: int) -> go.Figure:
     limits = np.array([estimate.upper_limit95 for estimate in ensemble.estimates(index)])
-    title = f"95% upper limit on {ensemble.classes.names[index]}"
+    title = f"95% upper limit on {ensemble.names[index]}"
     return style.figure(
         [style.histogram(limits, style.POSTERIOR, bins=15)],
         note=NOTE,
@@ -84,9 +84,10 @@ def means_figure(ensemble: Ensemble) -> go.Figure:
     }
     size, signal = len(ensemble.classes), ensemble.classes.signal
     means = {
-        name: np.array([[e.mean for e in ensemble.estimates(i, method)] for i in range(size)]).T
+        name: np.array([[e.mean for e in ensemble.estimates(i, method)] for i in ensemble.shown]).T
         for name, (method, _) in methods.items()
     }
+    truth = ensemble.truth[ensemble.shown]
     if size != 3:
         edges = np.histogram_bin_edges(np.concatenate([m[:, signal] for m in means.values()]), 20)
         traces = [
@@ -95,11 +96,9 @@ def means_figure(ensemble: Ensemble) -> go.Figure:
         ]
         top = max(trace["y"].max() for trace in traces)
         traces.append(
-            style.line(
-                [ensemble.truth[signal]] * 2, [0, top], style.TRUTH, "truth", style.TRUTH_DASH
-            )
+            style.line([truth[signal]] * 2, [0, top], style.TRUTH, "truth", style.TRUTH_DASH)
         )
-        title = f"{ensemble.classes.names[signal]} fraction"
+        title = f"{ensemble.names[ensemble.shown[signal]]} fraction"
         return style.figure(
             traces,
             note=NOTE,
@@ -107,7 +106,7 @@ def means_figure(ensemble: Ensemble) -> go.Figure:
             xaxis=style.axis(title),
             yaxis=style.axis("density"),
         )
-    ternary, truth = Ternary(ensemble.classes), ensemble.truth / ensemble.truth.sum()
+    ternary, truth = Ternary(ensemble.classes), truth / truth.sum()
     traces = [
         ternary.markers(means[name][:1000], style.faded(color, 0.6), name, 5)
         for name, (_, color) in methods.items()

@@ -25,11 +25,12 @@ def fractions_figure(
     truth: Truth | None,
     zoom: bool = True,
     clickable: bool = False,
+    flat_prior: bool = True,
 ) -> tuple[go.Figure, str]:
     """The figure, and how to read it."""
     note = "Simulation" if truth else ""
     true = truth.fractions if truth and truth.fractions.any() else None
-    if len(classes) > 3:
+    if len(classes) > 3 or not flat_prior:
         estimates = dict(zip(classes.names, map(Estimate.of_draws, draws.T), strict=True))
         return intervals_figure(
             estimates, true, "fraction", note

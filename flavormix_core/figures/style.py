@@ -1,5 +1,6 @@
 """Colours, and the marks that every figure is made of. All read well on light and on dark."""
 
+import html
 from collections.abc import Iterable
 from typing import Any
 
@@ -26,6 +27,11 @@ def color(index: int) -> str:
 def faded(hex_color: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(hex_color[1:])
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def plain(text: str) -> str:
+    """Users' text, which plotly would read as HTML, or between dollar signs as LaTeX."""
+    return html.escape(text[:60], quote=False).replace("$", "&#36;")
 
 
 def small(values: ArrayLike) -> Any:

@@ -21,6 +21,10 @@ class Layout:
         ends = itertools.pairwise([0, *itertools.accumulate(map(math.prod, self.shapes.values()))])
         return {name: slice(*each) for name, each in zip(self.shapes, ends, strict=True)}
 
+    @property
+    def size(self) -> int:
+        return sum(map(math.prod, self.shapes.values()))
+
     def split(self, point: Floats) -> Blocks:
         """From (..., size)."""
         return {

@@ -10,8 +10,10 @@ from flavormix_core.data.curves import Curve
 from flavormix_core.data.events import Sample
 from flavormix_core.data.simulation import Flavor, Simulation
 from flavormix_core.engine.effort import Effort
-from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.model.approximation.composition import fraction_prior
+from flavormix_core.model.draws import Draws
 from flavormix_core.model.problem import Problem
+from flavormix_core.pipeline.inputs import prepare
 from flavormix_core.pipeline.run import Run
 
 # A template fit may put a class at zero, where the bound would flatter.
@@ -20,24 +22,20 @@ LEAST_FRACTION = 0.01
 
 def forecast_before_fit(sample: Sample, problem: Problem) -> Forecast:
     """At the truth of a simulation; for a file, at the guides and the fractions that they fit."""
-    likelihood, truth = problem.likelihood, sample.truth
+    likelihood, truth, mixing = problem.likelihood, sample.truth, fraction_prior(problem)
     if truth and truth.curves is not None:
-        return forecast(likelihood, Draws(truth.fractions, truth.curves), sample.patterns.events)
-    fractions = np.array(
-        [estimate.mean for estimate in template_fit(likelihood, sample.patterns, problem.guides)]
-    )
-    return forecast(
-        likelihood,
-        Draws(np.maximum(fractions, LEAST_FRACTION), problem.guides),
-        sample.patterns.events,
-    )
+        return forecast(likelihood, Draws.of_truth(truth, likelihood.groups), mixing=mixing)
+    guides = problem.guides_by_pt
+    fitted = [
+        [estimate.mean for estimate in template_fit(likelihood, sample.patterns, guides, region)]
+        for region in range(problem.grid.regions)
+    ]
+    fractions = np.maximum(fitted, LEAST_FRACTION)[likelihood.groups.region]
+    return forecast(likelihood, Draws(fractions, guides), mixing=mixing)
 
 
-def forecast_of_simulation(run: Run) -> Forecast:
-    source = run.simulation
-    return forecast(
-        Likelihood(run.class_list), Draws(run.true_fractions, run.true_curves), source.events
-    )
+def forecast_of_simulation(run: Run, effort: Effort) -> Forecast:
+    return forecast_before_fit(*prepare(run))
 
 
 def map_of_simulation(

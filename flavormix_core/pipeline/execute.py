@@ -10,14 +10,13 @@ from flavormix_core.pipeline.inputs import Prepared, read_inputs
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.pipeline.run import Run
 from flavormix_core.storage import cache
-from flavormix_core.storage.packing import pack_posterior, unpack_posterior
+from flavormix_core.storage.packing import fingerprint, pack_posterior, unpack_posterior
 
 
 def problem_key(problem: Problem) -> str:
-    arrays = (problem.patterns.bins, problem.patterns.counts, problem.guides)
     settings = f"{problem.classes.names} {problem.prior.kind!r} {problem.seed}"
     settings += str([point.edge for point in problem.working_points])
-    return cache.key_of("posterior", settings, *(array.tobytes() for array in arrays))
+    return cache.key_of("posterior", settings, problem.jet_correlation, *fingerprint(problem))
 
 
 def solve(problem: Problem, effort: Effort, use_cache: bool) -> tuple[Posterior, bool]:
@@ -64,6 +63,6 @@ def execute_for_display(work: Run | Prepared, use_cache: bool, effort: Effort) -
 def with_display_analyses(result: FitResult) -> FitResult:
     """Does in the worker what the pages show, and so keeps it off the server's own process."""
     if result.verdict.usable:
-        _ = result.rocs, result.regions, result.prior_curves
+        _ = result.rocs, result.outlines, result.prior_curves
         _ = result.baselines if isinstance(result.run.source, Simulation) else None
     return result

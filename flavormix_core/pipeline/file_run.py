@@ -7,6 +7,7 @@ from typing import Any
 
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.files.sources import EventFile
+from flavormix_core.data.structure import Structure
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.model.priors.catalogue import Prior
 from flavormix_core.options import BY_NAME, OPTIONS, Option
@@ -18,10 +19,13 @@ PARTS: dict[str, type[Settings]] = {
     "source": EventFile,
     "guide_file": EventFile,
     "binning": Binning,
+    "structure": Structure,
 }
 
 
 def _as_stored(option: Option, given: Any) -> Any:
+    if option.kind == "words" and isinstance(given, Settings | str):
+        return given.split() if isinstance(given, str) else given
     if option.kind == "columns" and isinstance(given, str):
         # A line of CSV, so a name with a comma is quoted.
         return [name.strip() for name in next(csv.reader([given.replace("\n", " ")]), [])]
@@ -31,15 +35,23 @@ def _as_stored(option: Option, given: Any) -> Any:
         return [given]
     return (
         as_list(given)
-        if option.kind in ("columns", "repeated", "lines", "files", "pair", "numbers")
+        if option.kind in ("columns", "repeated", "lines", "files", "pair", "numbers", "words")
         else given
     )
 
 
 def file_run(
-    path: Any, *, prior: Any = "adaptive", modes: Any = None, seed: int = 1, **options: Any
+    path: Any,
+    of_source: Mapping[str, Any] | None = None,
+    of_guide: Mapping[str, Any] | None = None,
+    /,
+    *,
+    prior: Any = "adaptive",
+    modes: Any = None,
+    seed: int = 1,
+    **options: Any,
 ) -> Run:
-    """An option that is None or empty has its default."""
+    """An option that is None or empty has its default. The mappings hold fields that none sets."""
     if unknown := options.keys() - BY_NAME.keys():
         known = ", ".join(sorted([*BY_NAME, "prior", "modes", "seed"]))
         raise InputError(f"There is no option {quoted(unknown.pop())}. Choose from {known}.")
@@ -59,9 +71,10 @@ def file_run(
         raise InputError("The eta columns are named, but not cut on. Give the cut (--max-eta).")
     prior = prior if isinstance(prior, Prior) else Prior(name=prior)
     return Run(
-        source=EventFile(**parts["source"]),
-        guide_file=EventFile(**guide, **shared) if guide else None,
+        source=EventFile(**parts["source"], **of_source or {}),
+        guide_file=EventFile(**guide, **shared, **of_guide or {}) if guide else None,
         binning=Binning(**parts["binning"]),
+        structure=Structure(**parts["structure"]),
         prior=(prior if modes is None else prior.changed(modes=as_list(modes))).on_its_own(),
         seed=seed,
         **parts[""],

@@ -43,7 +43,8 @@ class FittedGuide(HistogramGuide):
             raise InputError(
                 f"The fit {quoted(name)} did not converge, so it cannot guide. Use another."
             )
-        (fractions, curves), axis = posterior.mean, sample.axis
+        fractions, curves = posterior.fractions.mean(axis=0), posterior.curves.mean(axis=0)
+        axis = sample.axis
         errors = share_passing(posterior.curves).std(axis=0)
         if not (
             curves.shape[1] == axis.n_bins
@@ -59,7 +60,8 @@ class FittedGuide(HistogramGuide):
     @classmethod
     def of_bundle(cls, path: str) -> "FittedGuide":
         with opened_bundle(path) as (manifest, events, draws):
-            sample, _, points = packing.unpack_sample(events)
+            sample, of_problem = packing.unpack_sample(events)
+            points = of_problem["working_points"]
             classes = Classes(tuple(manifest["run"]["classes"]))
             return cls.of(
                 path.rpartition("/")[2], sample, classes, points, packing.unpack_posterior(draws)

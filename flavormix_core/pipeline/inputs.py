@@ -10,20 +10,21 @@ from flavormix_core.data import screening
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.classes import FLAVORS, PAPER_CLASSES, every_class
-from flavormix_core.data.events import GuideTally, Jets, Sample, WorkingPoint
+from flavormix_core.data.events import Jets, Sample, Truth, WorkingPoint
 from flavormix_core.data.files.columns import is_plain_score
 from flavormix_core.data.files.guide_files import read_guide_files
 from flavormix_core.data.files.reading import Reader
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.guides import Guide, LabelledGuide
+from flavormix_core.data.patterns import Preselection
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.data.stream import JetStream
 from flavormix_core.data.tallying import Tallied, tally_events
 from flavormix_core.data.working_points import usual_points, with_working_points
-from flavormix_core.errors import InputError
-from flavormix_core.model.likelihood import Likelihood
+from flavormix_core.errors import InputError, quoted
 from flavormix_core.model.problem import Problem
 from flavormix_core.pipeline.fitted_guide import FittedGuide
+from flavormix_core.pipeline.guiding import guided
 from flavormix_core.pipeline.run import ALL_CLASSES, Run
 from flavormix_core.pipeline.weights import as_effective
 from flavormix_core.progress import Progress, no_progress
@@ -34,6 +35,11 @@ OWN_GUIDE = (
     "scale factors are no measurement."
 )
 SURVEY_STEP = 100
+NO_PT = (
+    "The guide does not tell the pT bins apart, so their differences are learned from the events, "
+    "and only all pT together has scale factors."
+)
+Binned = tuple[Tallied, tuple[WorkingPoint, ...], Preselection | None]
 MOST_FOLDED = 0.005  # of the jets, outside a range that the first events have set
 
 
@@ -53,35 +59,40 @@ class Inputs:
     def prepared(self, binning: Binning | None = None) -> Prepared:
         """Everything up to the fit: bins, guides and working points."""
         run, guide = self.run.changed(binning=binning or self.run.binning), self.guide
-        classes, (tallied, points) = run.class_list, self._tallied(run)
-        sample, axis = tallied.sample, tallied.sample.axis
-        if guide:
-            # Weights have a scale of their own, and the guide is judged by numbers of jets.
-            pooled = sample.patterns.pooled().clip(0) + 1e-300
-            guides = guide.curves(
-                axis, classes.flavors, pooled * classes.jets * sample.events / pooled.sum()
-            )
-            tally: GuideTally | None = guide.tally(axis, classes)
-        else:
-            guides = run.drawn_guides(axis)
-            tally = None if run.has_generic_guides else GuideTally.of_curves(guides)
+        classes, (tallied, points, preselection) = run.class_list, self._tallied(run)
+        sample = tallied.sample
+        _require_every_region(run, sample)
+        correlation = run.structure.jet_correlation
+        problem = Problem(
+            classes,
+            sample.patterns,
+            np.empty(0),
+            run.prior,
+            run.seed,
+            points,
+            preselection,
+            jet_correlation=correlation,
+        )
+        problem, tally = guided(problem, run, guide, sample)
         if tally and not points:
-            points = usual_points(tally.passing[-1])
+            problem = replace(problem, working_points=usual_points(tally.passing[-1]))
         if tallied.squares is not None:
-            sample = as_effective(sample, tallied.squares, Likelihood(classes), guides)
+            sample = as_effective(sample, tallied.squares, problem)
+            problem = replace(problem, patterns=sample.patterns)
         present = tallied.flavors or (guide.flavors() if guide else FLAVORS)
         merged = "".join(f for f in FLAVORS if f in present and f not in classes.flavors)
         sample = replace(
             self._with_truth(sample),
             guide=tally,
             merged_flavors=merged * ("l" in classes.flavors),
-            notes=self.notes,
+            notes=(
+                *self.notes,
+                *[NO_PT] * bool(guide and tally and run.grid.pt_bins > 1 and not tally.by_pt),
+            ),
         )
-        return Prepared(
-            run, sample, Problem(classes, sample.patterns, guides, run.prior, run.seed, points)
-        )
+        return Prepared(run, sample, problem)
 
-    def _tallied(self, run: Run) -> tuple[Tallied, tuple[WorkingPoint, ...]]:
+    def _tallied(self, run: Run) -> Binned:
         """The first events choose the bins. If the later ones differ, all are binned again."""
         classes, surveyed = run.class_list, []
 
@@ -90,14 +101,20 @@ class Inputs:
                 surveyed.append(part.scores[:, ::SURVEY_STEP].copy())
                 yield part
 
-        def on(axis: Axis) -> tuple[Tallied, tuple[WorkingPoint, ...]]:
-            axis, points = with_working_points(axis, run.binning, self.guide, classes.flavors[-1])
+        def on(axis: Axis) -> Binned:
+            axis, points, preselection = with_working_points(
+                axis, run.binning, self.guide, classes.flavors[-1], run.structure.pretag
+            )
             run.prior.check_fits(len(classes.flavors), axis.n_bins)
-            return tally_events(axis, surveying(), classes), points
+            return (
+                tally_events(axis, surveying(), classes, run.grid, preselection),
+                points,
+                preselection,
+            )
 
         if isinstance(run.source, Simulation):
             return on(run.simulation_axis)
-        tallied, _ = found = on(first := run.binning.axis_for(self.jets.head))
+        tallied, *_ = found = on(first := run.binning.axis_for(self.jets.head))
         if self.jets.is_whole:
             return found
         overall = run.binning.axis_for(replace(self.jets.head, scores=np.hstack(surveyed)))
@@ -114,11 +131,30 @@ class Inputs:
     def _with_truth(self, sample: Sample) -> Sample:
         source, truth = self.run.source, sample.truth
         if truth and isinstance(source, Simulation):
-            curves = source.true_curves(self.run.class_list, sample.edges)
-            truth = replace(truth, fractions=self.run.true_fractions, curves=curves)
+            overall, by_pt = (
+                source.true_curves(self.run.class_list, sample.edges, pt_bins)
+                for pt_bins in ((), self.run.structure.pt_bins)
+            )
+            yields = self.run.true_yields
+            truth = Truth(
+                truth.class_counts,
+                truth.histograms,
+                yields.sum(axis=0),
+                overall[:, 0],
+                yields,
+                by_pt,
+            )
         elif truth:
             screening.check_direction("the sample", truth.histograms[0], truth.histograms[-1])
         return replace(sample, truth=truth)
+
+
+def _require_every_region(run: Run, sample: Sample) -> None:
+    for index, name in enumerate(run.region_names):
+        if index not in sample.patterns.groups.region:
+            raise InputError(
+                f"No event is left in the region {quoted(name)}. Loosen it, or drop it (--region)."
+            )
 
 
 def _fitted_guide(file: EventFile) -> FittedGuide | None:
@@ -133,7 +169,7 @@ def _fitted_guide(file: EventFile) -> FittedGuide | None:
 
 def read_guide(file: EventFile, run: Run, jets: int, progress: Progress = no_progress) -> Guide:
     sample = run.source if isinstance(run.source, EventFile) else None
-    return _fitted_guide(file) or read_guide_files(file, sample, jets, progress)
+    return _fitted_guide(file) or read_guide_files(file, sample, run.structure, jets, progress)
 
 
 def read_inputs(run: Run, progress: Progress = no_progress) -> Inputs:
@@ -141,10 +177,10 @@ def read_inputs(run: Run, progress: Progress = no_progress) -> Inputs:
     earlier = _fitted_guide(run.guide_file) if run.guide_file else None
     guide: Guide | None = earlier
     if isinstance(source, Simulation):
-        generated = source.generate(run.class_list)
+        generated = source.generate(run.class_list, run.structure)
         stream = JetStream(lambda: iter([generated]))
     else:
-        reader = Reader(source, progress=progress)
+        reader = Reader(source, run.structure, progress=progress)
         stream = reader.sample(
             run.class_list.jets if run.names_its_classes else run.jets,
             earlier.class_list.jets if earlier else None,

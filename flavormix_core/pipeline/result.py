@@ -13,24 +13,24 @@ from flavormix_core.analysis import classifiers
 from flavormix_core.analysis.baselines import cut_and_count, template_fit
 from flavormix_core.analysis.credible_regions import credible_regions
 from flavormix_core.analysis.efficiencies import Efficiency, efficiencies
-from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.estimates import Estimate, by_name
+from flavormix_core.analysis.strata import FittedSpectrum, Region, by_region, region_of
 from flavormix_core.analysis.verdict import Verdict, judge
 from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import share_passing
 from flavormix_core.data.events import Sample, WorkingPoint
-from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.working_points import nearest_edge
 from flavormix_core.errors import FitError, InputError, quoted
+from flavormix_core.model.correlation import correlation_of
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
+from flavormix_core.pipeline.notes import input_notes
 from flavormix_core.pipeline.run import Run
 
 if TYPE_CHECKING:
     import pandas as pd
 
 PRIOR_DRAWS = 400
-# Past this share of the jets, what the outer bins took in is worth a warning.
-NOTABLY_FOLDED = 0.02
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,8 @@ class Variation:
     failure: str | None = None
     scale_factors: dict[str, dict[str, Estimate]] = field(
         default_factory=dict
-    )  # by point and flavor
+    )  # by an efficiency's place and flavor
+    regions: dict[str, dict[str, Estimate]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,21 +89,63 @@ class FitResult:
         return [(float(side.mean()), self._by_class(self.usable.fractions[side])) for side in sides]
 
     def _by_class(self, draws: Floats) -> dict[str, Estimate]:
-        return dict(zip(self.run.classes, map(Estimate.of_draws, draws.T), strict=True))
+        return by_name(self.run.classes, draws)
+
+    @property
+    def _counts_by_stratum(self) -> Floats:
+        return by_region(self.usable.yields * self.sample.total, self.problem.grid)
+
+    @cached_property
+    def regions(self) -> dict[str, Region]:
+        """Each with its own fractions, counts and spectrum; empty without regions."""
+        counts, run = self._counts_by_stratum, self.run
+        return {
+            name: region_of(int(events), run.classes, counts[:, index], run.structure.spectrum)
+            for index, (name, events) in enumerate(
+                zip(run.region_names, self.sample.region_events, strict=False)
+            )
+        }
+
+    @property
+    def true_region_fractions(self) -> Floats | None:
+        """(regions, classes), as shares of each region's events."""
+        if not (truth := self.sample.truth) or truth.yields is None:
+            return None
+        true, fitted = (
+            by_region(yields, self.problem.grid).sum(axis=1)
+            for yields in (truth.yields, self.usable.yields[0])
+        )
+        return true / fitted.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def spectrum(self) -> FittedSpectrum | None:
+        """Each class's events in the bins of a column, over all regions."""
+        spectrum, counts = self.run.structure.spectrum, self._counts_by_stratum.sum(axis=1)
+        return FittedSpectrum.of(spectrum, self.run.classes, counts) if spectrum else None
+
+    @cached_property
+    def jet_correlation(self) -> Estimate | None:
+        """Of two jets' normal scores, given their flavors; None if the fit took it as zero."""
+        if (strength := self.usable.extras.get("strength")) is None:
+            return None
+        return Estimate.of_draws(correlation_of(strength.ravel(), self.problem.classes.jets))
 
     @property
     def true_curves(self) -> Floats:
         """Of simulated events, in the fitted bins."""
-        return self.run.simulation.true_curves(self.problem.classes, self.sample.edges)
+        return self.run.simulation.true_curves(self.problem.classes, self.sample.edges, ())[:, 0]
 
     @cached_property
     def baselines(self) -> dict[str, list[Estimate]]:
         """The fractions of simulated events by the methods that take the curves as known."""
-        known = self.problem.likelihood, self.problem.patterns
+        known, guides = (self.problem.likelihood, self.problem.patterns), self.problem.guides_by_pt
+        truth = self.run.simulation.true_curves(
+            self.problem.classes, self.sample.edges, self.run.structure.pt_bins
+        )
         return {
-            "cut and count": cut_and_count(*known, self.problem.guides),
-            "fixed templates": template_fit(*known, self.problem.guides),
-            "oracle": template_fit(*known, self.true_curves),
+            "cut and count": cut_and_count(*known, guides),
+            "fixed templates": template_fit(*known, guides),
+            "oracle": template_fit(*known, truth),
         }
 
     @cached_property
@@ -110,13 +153,13 @@ class FitResult:
         return classifiers.roc_curves(self.problem, self.usable, self.sample.truth)
 
     @cached_property
-    def regions(self) -> dict[float, list[Floats]]:
-        """Outlines of the 95% and 68% regions; empty unless there are three classes."""
+    def outlines(self) -> dict[float, list[Floats]]:
+        """Of the 95% and 68% credible regions; empty unless there are three classes."""
         return credible_regions(self.usable.fractions) if len(self.run.classes) == 3 else {}
 
     @cached_property
     def prior_curves(self) -> Floats:
-        return self.problem.as_fitted(self.posterior).prior_curves(PRIOR_DRAWS)
+        return self.problem.as_fitted(self.posterior).prior_curves(PRIOR_DRAWS).mean(axis=2)
 
     @cached_property
     def class_given_pattern(self) -> Floats:
@@ -126,7 +169,8 @@ class FitResult:
     def event_probabilities(self, first: int | None = None) -> pd.DataFrame:
         """Pr(class | event), by a pandas table's own index, or by the row counted from 0.
 
-        With several files, the index is the file and the row.
+        With several files, the index is the file and the row. Their sums in bins of another
+        column are no spectrum, and put signal where there is none: fit one with `spectrum=`.
         """
         import pandas as pd
 
@@ -165,7 +209,7 @@ class FitResult:
         """Of each flavor: at every working point, at a named one, or at a score on a bin edge."""
         if threshold is None:
             return [row for rows, _ in self._at_working_points for row in rows]
-        return self._at(self._point_at(threshold))[0]
+        return self._at(self.point_at(threshold))[0]
 
     @cached_property
     def _at_working_points(self) -> list[tuple[list[Efficiency], list[Floats]]]:
@@ -180,7 +224,7 @@ class FitResult:
         draws = [each for _, factors in self._at_working_points for each in factors]
         return np.atleast_2d(np.cov(draws)) if draws else np.empty((0, 0))
 
-    def _point_at(self, threshold: float | str) -> WorkingPoint:
+    def point_at(self, threshold: float | str) -> WorkingPoint:
         scores = self.sample.axis.raw_edges
         known = {
             edge: WorkingPoint(f"{scores[edge]:g}", edge) for edge in range(1, len(scores) - 1)
@@ -200,7 +244,9 @@ class FitResult:
     @property
     def quotes_efficiencies(self) -> bool:
         """Whether they were asked for, by a guide or by working points."""
-        return self.converged and bool(self.run.guide_file or self.problem.working_points)
+        return self.converged and bool(
+            self.run.guide_file or self.problem.working_points or self.run.structure.pt_bins
+        )
 
     @property
     def doubts(self) -> list[str]:
@@ -209,41 +255,14 @@ class FitResult:
 
     @property
     def notes(self) -> list[str]:
-        sample = self.sample
         notes = [notice.text for notice in self.verdict.notices if notice.kind == "note"]
-        if isinstance(self.run.source, EventFile):
-            if sample.dropped:
-                notes.append(
-                    f"{sample.dropped:,} of {sample.cut_flow[0][1]:,} events fail a cut or have "
-                    "too few jets, and are dropped."
-                )
-            if sample.weights:
-                notes.append(
-                    f"The weights sum to {sample.weights.total:.6g}, as the classes' events do. "
-                    f"The errors are those of {sample.weights.effective_events:,.0f} unweighted "
-                    "events."
-                )
-            if jets := sample.folded["no_score"]:
-                notes.append(f"{jets:,} jets have no valid score, and count in the lowest bin.")
-            jets = sample.folded["underflow"] + sample.folded["overflow"]
-            if jets > NOTABLY_FOLDED * sample.events * self.problem.classes.jets:
-                notes.append(f"{jets:,} jets lie outside the range, and count in the outer bins.")
-            if self.run.prior.kind.uses_guides and self.run.has_generic_guides:
-                notes.append(
-                    "The guides are the paper's generic shapes, in which b jets score highest. "
-                    "Your own simulation as a guide gives a tighter answer."
-                )
-        if sample.merged_flavors:
-            notes.append(
-                f"No class names {sample.merged_flavors}, so l stands for "
-                f"{sample.flavor_label('l')}."
-            )
+        notes += input_notes(self.run, self.sample)
         notes += [
             f'The shift "{variation.label}" is missing. {variation.failure or "Its fit failed."}'
             for variation in self.variations
             if variation.fractions is None
         ]
-        return [*notes, *sample.notes]
+        return [*notes, *self.sample.notes]
 
     @property
     def warnings(self) -> list[str]:

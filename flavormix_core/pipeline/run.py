@@ -1,5 +1,6 @@
 """The description of a run, which the dashboard, the command line and Python share."""
 
+from collections.abc import Sequence
 from typing import Annotated, Self, cast
 
 import numpy as np
@@ -9,10 +10,11 @@ from flavormix_core.arrays import Floats
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import DEFAULT_BINS, Binning
 from flavormix_core.data.classes import FLAVORS, PAPER_CLASSES, Classes, every_class
-from flavormix_core.data.curves import PAPER_GUIDES, SCORE_RANGE, Curve, even_edges
+from flavormix_core.data.curves import GRID, PAPER_GUIDES, SCORE_RANGE, Curve, even_edges
 from flavormix_core.data.files.sources import EventFile
-from flavormix_core.data.patterns import possible_patterns
+from flavormix_core.data.patterns import Grid, Groups, possible_patterns
 from flavormix_core.data.simulation import Flavor, Seed, Simulation
+from flavormix_core.data.structure import Structure
 from flavormix_core.errors import InputError
 from flavormix_core.limits import MAX_JETS
 from flavormix_core.model.priors.catalogue import Prior
@@ -20,6 +22,7 @@ from flavormix_core.settings import Settings, as_list
 
 # Up to this many patterns, a fit with a Gaussian prior takes a few seconds at most.
 QUICK_PATTERNS = 3000
+SATURATED = 0.02  # of the jets, outside the axis
 ALL_CLASSES = ("all",)
 
 
@@ -30,6 +33,7 @@ class Run(Settings):
     classes: tuple[str, ...] = Field(default=(), validate_default=True)
     """Left out, simulation has the paper's, and a file has its guide's. "all" is every class."""
     binning: Binning = Binning()
+    structure: Structure = Structure()
     prior: Prior = Prior()
     guides: dict[Flavor, Curve] = Field(default_factory=dict)
     """A flavor that is left out has the paper's guide."""
@@ -64,9 +68,10 @@ class Run(Settings):
             )
         if self.other_guides and not self.guide_file:
             raise InputError("Other guides are compared with a first one. Give that too (--guide).")
+        self._check_structure()
         if isinstance(self.source, Simulation):
             classes = self.class_list
-            self.source.check_fits(classes)
+            self.source.check_fits(classes, self.structure)
             if self.binning.transform == "logit":
                 raise InputError(
                     "Simulated scores are not probabilities. Set the transform to none."
@@ -77,6 +82,35 @@ class Run(Settings):
                 "Only simulation has true curves to blend into the guides. Leave guide_error at 1."
             )
         return self
+
+    def _check_structure(self) -> None:
+        structure = self.structure
+        self.prior.check_spans(structure.n_pt)
+        if self.names_its_classes:
+            structure.check_fits(self.class_list.jets)
+        if not isinstance(self.source, EventFile):
+            return
+        if self.source.regions and structure.regions:
+            raise InputError("The events come as regions already. Drop the others (--region).")
+        if structure.composition and not self.guide_file:
+            raise InputError("A composition comes from labelled events. Give them (--guide).")
+        of_guide = self.guide_file.regions if self.guide_file else ()
+        if structure.composition and [*dict.fromkeys(of_guide)] != [
+            *dict.fromkeys(self.source.regions)
+        ]:
+            raise InputError(
+                "A composition is taken region by region. Give the guide the same regions as the "
+                "events, in the same order."
+            )
+
+    @property
+    def region_names(self) -> tuple[str, ...]:
+        of_files = self.source.regions if isinstance(self.source, EventFile) else ()
+        return tuple(self.structure.region_cuts or dict.fromkeys(of_files))
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(self.structure.n_pt, len(self.region_names) or 1, self.structure.spectrum_bins)
 
     @property
     def names_its_classes(self) -> bool:
@@ -102,12 +136,16 @@ class Run(Settings):
         )
 
     @property
+    def true_yields(self) -> Floats:
+        return self.simulation.true_yields(self.class_list, self.structure)
+
+    @property
     def true_fractions(self) -> Floats:
-        return self.simulation.true_fractions(self.class_list)
+        return self.true_yields.sum(axis=0)
 
     @property
     def true_curves(self) -> Floats:
-        return self.simulation.true_curves(self.class_list, self.simulation_axis.edges)
+        return self.simulation.true_curves(self.class_list, self.simulation_axis.edges, ())[:, 0]
 
     def guide(self, flavor: str) -> Curve:
         return self.guides.get(cast(Flavor, flavor), PAPER_GUIDES[flavor])
@@ -118,23 +156,33 @@ class Run(Settings):
         is_the_papers = (self.guide(f) == PAPER_GUIDES[f] for f in self.class_list.flavors)
         return not self.guide_file and self.guide_error > 0 and any(is_the_papers)
 
-    def drawn_guides(self, axis: Axis) -> Floats:
-        """The guides when there is no guide file: (flavors, bins)."""
+    def drawn_guides(
+        self, axis: Axis, pt_bins: Sequence[float] = (), outside: Sequence[float] = (0, 0)
+    ) -> Floats:
+        """The guides when there is no guide file: (flavors, pT bins, bins).
+
+        `outside` holds the shares of the jets below and above the axis.
+        """
         classes, edges = self.class_list, axis.edges
         if isinstance(self.source, EventFile):
-            edges = self._edges_for_drawn_guides(axis)
+            edges = self._edges_for_drawn_guides(axis, outside)
         guides = np.array([self.guide(f).as_guide(f, edges) for f in classes.flavors])
+        guides = np.repeat(guides[:, None], len(pt_bins) or 1, axis=1)
         if self.guide_error == 1:
             return guides
-        true_curves = self.simulation.true_curves(classes, edges)
+        true_curves = self.simulation.true_curves(classes, edges, pt_bins)
         return self.guide_error * guides + (1 - self.guide_error) * true_curves
 
-    def _edges_for_drawn_guides(self, axis: Axis) -> Floats:
+    def _edges_for_drawn_guides(self, axis: Axis, outside: Sequence[float]) -> Floats:
         """A file's scores have a scale of their own, which the generic shapes cannot know."""
         if self.has_generic_guides and not axis.movable:
             return even_edges(axis.n_bins)
         if self.has_generic_guides or np.ptp(axis.edges) < np.ptp(SCORE_RANGE) / 4:
-            return np.interp(axis.edges, axis.edges[[0, -1]], SCORE_RANGE)
+            # Where scores saturate, as rounded probabilities do, so much of the guides lies beyond.
+            below = np.mean([self.guide(f).cumulative(f) for f in self.class_list.flavors], axis=0)
+            ends = np.interp([outside[0], 1 - outside[1]], below, GRID)
+            ends = np.where(np.array(outside) > SATURATED, ends, SCORE_RANGE)
+            return np.interp(axis.edges, axis.edges[[0, -1]], ends)
         return axis.edges
 
     @property
@@ -144,11 +192,15 @@ class Run(Settings):
             return True
         if not isinstance(self.source, Simulation):
             return False
-        possible = possible_patterns(self.class_list.jets, self.simulation_axis.n_bins)
-        return min(self.source.events, possible) > QUICK_PATTERNS
+        cells = self.grid.pt_bins * self.simulation_axis.n_bins
+        possible = self.grid.strata * possible_patterns(Groups.single(self.class_list.jets), cells)
+        return min(self.source.events + self.source.control_events, possible) > QUICK_PATTERNS
 
     def simulating(self, **changes: object) -> Self:
         return self.changed(source=self.simulation.changed(**changes))
+
+    def modelling(self, **changes: object) -> Self:
+        return self.changed(structure=self.structure.changed(**changes))
 
     def with_seed(self, seed: int) -> Self:
         """New events and new draws."""

@@ -1,101 +1,90 @@
 """Ensembles: simulate and fit over many seeds, on local cores or on a Dask cluster."""
 
+import itertools
 import json
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from numbers import Integral
+from typing import TypeVar, cast
 
 import numpy as np
 
+from flavormix_core.analysis.baselines import template_fit
+from flavormix_core.analysis.checks import run_checks
 from flavormix_core.analysis.ensemble import Ensemble, Toy
+from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.strata import region_fractions
 from flavormix_core.arrays import Floats
-from flavormix_core.data.binning import Binning
-from flavormix_core.data.curves import Curve
-from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, FlavormixError, InputError, OutOfTimeError, quoted
 from flavormix_core.jobs.job import Job, Task
 from flavormix_core.jobs.queue import JobQueue
-from flavormix_core.limits import MAX_SIMULATED_EVENTS, MAX_TOYS
-from flavormix_core.pipeline.execute import execute
-from flavormix_core.pipeline.result import FitResult
-from flavormix_core.pipeline.run import Run
+from flavormix_core.limits import MAX_TOYS
+from flavormix_core.pipeline.execute import solve
+from flavormix_core.pipeline.studies import Study, described, drawn
 from flavormix_core.progress import Progress, no_progress
 from flavormix_core.storage import cache
 
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 600
+AnyStudy = TypeVar("AnyStudy", bound=Study)
 
 
-def toy_runs(run: Run, count: int) -> list[Run]:
+def toy_runs(run: AnyStudy, count: int) -> list[AnyStudy]:
     """A longer study starts with a shorter one's toys; studies with other seeds share none."""
     if not (isinstance(count, Integral) and 1 <= count <= MAX_TOYS):
         raise InputError(f"The number of toys is {quoted(count)}. Give 1 to {MAX_TOYS:,}.")
     seeds = np.random.default_rng([run.seed, 6]).integers(2**31, size=count)
-    return [run.with_seed(int(seed)) for seed in seeds]
+    return [cast(AnyStudy, run.with_seed(int(seed))) for seed in seeds]
 
 
-def run_like(result: FitResult) -> Run:
-    """Simulation whose truth is this fit's result, with the same guides, so with the same errors.
-
-    The priors count in bins, so the fit's bins become equal ones.
-    """
-    classes, (fractions, curves) = result.problem.classes, result.usable.mean
-    if (events := result.problem.patterns.events) > MAX_SIMULATED_EVENTS:
-        raise InputError(
-            f"The run has {events:,} events, and a toy at most {MAX_SIMULATED_EVENTS:,}. Fit a "
-            "part of them."
-        )
-
-    def drawn(heights: Floats) -> dict[str, Curve]:
-        rows = zip(classes.flavors, heights.tolist(), strict=True)
-        return {flavor: Curve(shape="binned", heights=row) for flavor, row in rows}
-
-    return Run(
-        source=Simulation(
-            events=max(events, 10), fractions=fractions.tolist(), curves=drawn(curves)
-        ),
-        classes=classes.names,
-        binning=Binning(bins=curves.shape[1]),
-        prior=result.run.prior,
-        guides=drawn(result.problem.guides),
-        seed=result.run.seed,
-    )
-
-
-def _key(run: Run) -> str:
-    return cache.key_of("toy", run.model_dump_json())
+def _key(run: Study) -> str:
+    return cache.key_of("toy", described(run))
 
 
 def _packed(toy: Toy) -> bytes:
     return json.dumps(asdict(toy)).encode()
 
 
-def _cached_toy(run: Run) -> Toy | None:
+def _cached_toy(run: Study) -> Toy | None:
     stored = cache.read(_key(run))
     return Toy.of_json(json.loads(stored)) if stored else None
 
 
-def fit_toy(run: Run, use_cache: bool, effort: Effort) -> Toy:
+def _quoted(run: Study, yields: Floats) -> Floats:
+    """The fractions in the order of an ensemble's names."""
+    in_regions = np.moveaxis(region_fractions(yields, run.grid), -2, 0)[: len(run.region_names)]
+    return np.concatenate([yields.sum(axis=-2), *in_regions], axis=-1)
+
+
+def fit_toy(run: Study, use_cache: bool, effort: Effort) -> Toy:
     """Only the summary is cached: the same seed brings the draws back."""
     if use_cache and (toy := _cached_toy(run)):
         return toy
-    result = execute(run, effort, use_cache=False)
-    toy = Toy(
-        run.seed,
-        tuple(result.fractions.values()) if result.converged else None,
-        tuple(result.baselines["fixed templates"]),
-        tuple(result.baselines["oracle"]),
-        tuple(result.verdict.failed_checks),
-        None if result.converged else "did not converge",
-    )
+    problem, true_curves = drawn(run)
+    posterior, _ = solve(problem, effort, use_cache=False)
+    regions = range(len(run.region_names))
+
+    def with_known(curves: Floats) -> tuple[Estimate, ...]:
+        fits = (
+            template_fit(problem.likelihood, problem.patterns, curves, r) for r in (None, *regions)
+        )
+        return tuple(itertools.chain(*fits))
+
+    toy = Toy(run.seed, None, with_known(problem.guides_by_pt), with_known(true_curves))
+    if posterior.diagnostics.converged:
+        failed = tuple(check.name for check in run_checks(problem, posterior).all if check.failed)
+        fit = tuple(map(Estimate.of_draws, _quoted(run, posterior.yields).T))
+        toy = replace(toy, fit=fit, failed_checks=failed)
+    else:
+        toy = replace(toy, failure="did not converge")
     if use_cache:
         cache.write(_key(run), _packed(toy))
     return toy
 
 
-def toy_tasks(runs: list[Run], use_cache: bool = True, owner: str = "") -> list[Task[Toy]]:
+def toy_tasks(runs: Sequence[Study], use_cache: bool = True, owner: str = "") -> list[Task[Toy]]:
     return [Task(_key(run) + owner, fit_toy, (run, use_cache), slow=True) for run in runs]
 
 
@@ -106,12 +95,12 @@ def toy_of(job: Job[Toy]) -> Toy:
     return job.result()
 
 
-def ensemble_of(run: Run, toys: list[Toy]) -> Ensemble:
-    return Ensemble(run.class_list, run.true_fractions, tuple(toys))
+def ensemble_of(run: Study, toys: list[Toy]) -> Ensemble:
+    return Ensemble(run.class_list, _quoted(run, run.true_yields), tuple(toys), run.region_names)
 
 
 def run_toys(
-    run: Run,
+    run: Study,
     count: int,
     scheduler: str | None = None,
     use_cache: bool = True,
@@ -130,7 +119,7 @@ def run_toys(
     return ensemble_of(run, [toys[each.seed] for each in runs])
 
 
-def _locally(runs: list[Run], use_cache: bool, progress: Progress) -> Iterator[Toy]:
+def _locally(runs: Sequence[Study], use_cache: bool, progress: Progress) -> Iterator[Toy]:
     programs.build(progress)
     with JobQueue() as queue:
         for job in queue.claim("caller", "toys", toy_tasks(runs, use_cache)):
@@ -138,14 +127,14 @@ def _locally(runs: list[Run], use_cache: bool, progress: Progress) -> Iterator[T
             yield toy_of(job)
 
 
-def _fit_remotely(run: Run) -> Toy:
+def _fit_remotely(run: Study) -> Toy:
     try:
         return fit_toy(run, False, Effort(threads=1))
     except OutOfTimeError as error:
         return Toy(run.seed, failure=str(error))
 
 
-def _on_cluster(runs: list[Run], address: str, use_cache: bool) -> Iterator[Toy]:
+def _on_cluster(runs: Sequence[Study], address: str, use_cache: bool) -> Iterator[Toy]:
     """Toys are cached here, on the caller's side, so the workers need no shared disk."""
     try:
         import distributed

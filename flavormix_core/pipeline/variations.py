@@ -1,5 +1,6 @@
 """The same events under other priors, classes, binnings and guides."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,16 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from flavormix_core.analysis.efficiencies import efficiencies
-from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.estimates import Estimate, by_name
+from flavormix_core.analysis.strata import region_fractions
 from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.events import GuideTally
 from flavormix_core.engine.effort import Effort
 from flavormix_core.errors import FitError, InputError
-from flavormix_core.limits import MAX_BINS
+from flavormix_core.limits import MAX_BINS, MAX_GROUP_FRACTIONS
 from flavormix_core.model.priors.catalogue import KINDS
 from flavormix_core.model.problem import Problem
 from flavormix_core.pipeline.execute import solve
+from flavormix_core.pipeline.guiding import guided
 from flavormix_core.pipeline.inputs import Inputs, Prepared, read_guide
 from flavormix_core.pipeline.result import Variation
 
@@ -31,11 +34,12 @@ class Varied:
     problem: Problem
     axis: Axis
     guide: GuideTally | None
+    regions: tuple[str, ...]
 
 
 def _varied(label: str, prepared: Prepared, **changes: object) -> Varied:
-    _, sample, problem = prepared
-    return Varied(label, replace(problem, **changes), sample.axis, sample.guide)  # type: ignore[arg-type]
+    run, sample, problem = prepared
+    return Varied(label, replace(problem, **changes), sample.axis, sample.guide, run.region_names)  # type: ignore[arg-type]
 
 
 def varied_problems(inputs: Inputs, main: Prepared, usual: bool = True) -> list[Varied]:
@@ -43,27 +47,25 @@ def varied_problems(inputs: Inputs, main: Prepared, usual: bool = True) -> list[
     run, sample, problem = main
     varied = []
     for name, kind in KINDS.items() if usual else ():
-        if kind.in_shifts and name != problem.prior.name:
+        if (
+            kind.in_shifts
+            and name != problem.prior.name
+            and (kind.spans_pt or run.grid.pt_bins == 1)
+        ):
             varied.append(_varied(f"{name} prior", main, prior=problem.prior.changed(name=name)))
-    if usual and len(every := problem.classes.completed()) > len(problem.classes):
+    every = problem.classes.completed()
+    is_affordable = len(every) * len(problem.patterns.groups) <= MAX_GROUP_FRACTIONS
+    if usual and len(every) > len(problem.classes) and is_affordable and not problem.composition:
         varied.append(_varied(ALL_ALLOWED, main, classes=every))
     # Peaks count bins, so they hold for one binning alone.
     if usual and not problem.prior.kind.peaks:
         varied += _rebinned(inputs, main)
     for number, path in enumerate(run.other_guides, 1):
         assert run.guide_file
-        file = run.guide_file.changed(path=path, scales=(), held=None)
-        guide, classes = read_guide(file, run, problem.classes.jets), problem.classes
-        guides = guide.curves(sample.axis, classes.flavors, problem.patterns.pooled())
+        file = run.guide_file.changed(path=path, scales=(), regions=(), held=None)
+        own, tally = guided(problem, run, read_guide(file, run, problem.classes.jets), sample)
         label = f"guide {number}, {Path(path).name}" + ", unscaled" * bool(run.guide_file.scales)
-        varied.append(
-            Varied(
-                label,
-                replace(problem, guides=guides),
-                sample.axis,
-                guide.tally(sample.axis, classes),
-            )
-        )
+        varied.append(Varied(label, own, sample.axis, tally, run.region_names))
     return varied
 
 
@@ -101,11 +103,12 @@ def vary(varied: Varied, use_cache: bool, effort: Effort) -> Variation:
         return Variation(label, None, str(error))
     if not posterior.diagnostics.converged:
         return Variation(label, None, "It did not converge.")
-    fractions = dict(
-        zip(problem.classes.names, map(Estimate.of_draws, posterior.fractions.T), strict=True)
-    )
-    factors: dict[str, dict[str, Estimate]] = {}
+    names, factors = problem.classes.names, defaultdict[str, dict[str, Estimate]](dict)
     for point in problem.working_points if varied.guide else ():
-        rows, _ = efficiencies(problem, posterior, varied.axis, varied.guide, point)
-        factors[point.name] = {row.flavor: row.scale_factor for row in rows if row.scale_factor}
-    return Variation(label, fractions, scale_factors=factors)
+        for row in efficiencies(problem, posterior, varied.axis, varied.guide, point)[0]:
+            factors[row.place] |= {row.flavor: row.scale_factor} if row.scale_factor else {}
+    in_regions = region_fractions(posterior.yields, problem.grid).swapaxes(0, 1)
+    regions = {
+        name: by_name(names, own) for name, own in zip(varied.regions, in_regions, strict=False)
+    }
+    return Variation(label, by_name(names, posterior.fractions), None, dict(factors), regions)

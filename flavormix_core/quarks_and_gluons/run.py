@@ -224,7 +224,7 @@ def _guided_fraction(
     jets = binned(counts.jets).astype(int)
     if np.count_nonzero(jets) < 2:
         return None, ["All counts are equal, so they say nothing about the quark fraction."], True
-    patterns = Patterns(np.flatnonzero(jets)[None], jets[jets > 0], len(jets))
+    patterns = Patterns.ungrouped(np.flatnonzero(jets)[None], jets[jets > 0], len(jets))
     guides = np.array([smooth(binned(kind)) for kind in guide.by_kind])
     problem = Problem(Classes(("l", "b")), patterns, guides, Prior(), seed)
     posterior, _ = solve(problem, effort, use_cache)

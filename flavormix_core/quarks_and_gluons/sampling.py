@@ -7,6 +7,7 @@ from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.engine.nuts import CHAINS, Plan
 from flavormix_core.engine.schedule import Target, sample
+from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.convergence import Diagnostics
 from flavormix_core.quarks_and_gluons.poisson import MAX_RATE, BestFit, from_logits
 
@@ -22,10 +23,8 @@ def fit_poisson(jets: Ints, best: BestFit, seed: int, effort: Effort) -> tuple[F
         best.in_logits.mean, metric / 4, CHAINS
     )
     target = Target(
-        "poisson",
-        data,
-        lambda logits: {"logits": logits},
-        lambda logits: (from_logits(logits), None),
+        "poisson", data | {"n_coordinates": 3}, lambda logits: (from_logits(logits), None)
     )
-    chains, diagnostics = sample(target, starts, Plan(metric, draws=1000), seed, effort)
+    plan = Plan(Transport.of(best.in_logits.mean, metric), draws=1000)
+    chains, diagnostics = sample(target, starts, plan, seed, effort)
     return from_logits(chains.points).reshape(-1, 3), diagnostics

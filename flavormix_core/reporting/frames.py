@@ -1,5 +1,6 @@
 """A result's numbers in full, as the bundle's tables hold them."""
 
+import itertools
 from dataclasses import asdict
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.model.convergence import rhat_and_ess
+from flavormix_core.model.posterior import pooled
 from flavormix_core.pipeline.result import FitResult
 
 
@@ -49,6 +51,7 @@ def frames(result: FitResult) -> dict[str, pd.DataFrame]:
             | _flat(each.measured)
             | _flat(each.scale_factor, "scale_factor_")
             | {"score": each.score, "guide_jets": each.guide_jets, "bound": each.bound}
+            | {"pt_bin": each.pt_bin}
             for each in result.efficiencies()
         ],
         "cut_flow": [{"step": step, "events": events} for step, events in result.sample.cut_flow],
@@ -69,15 +72,52 @@ def frames(result: FitResult) -> dict[str, pd.DataFrame]:
             for flavor, factor in by_flavor.items()
         ],
         "scale_factor_covariance": [
-            {"working_point": row.working_point, "flavor": row.flavor}
-            | {
-                f"{other.flavor} at {other.working_point}": c
-                for other, c in zip(scaled, line, strict=True)
-            }
+            {"working_point": row.place, "flavor": row.flavor}
+            | {f"{other.flavor} at {other.place}": c for other, c in zip(scaled, line, strict=True)}
             for row, line in zip(scaled, result.scale_factor_covariance, strict=True)
         ],
     }
+    rows |= _of_structure(result)
     return {name: pd.DataFrame(table) for name, table in rows.items() if table}
+
+
+def _of_structure(result: FitResult) -> dict[str, list[dict[str, Any]]]:
+    edges, guides = result.sample.edges, result.problem.guides_by_pt
+    curves = pooled(result.posterior.pt_curve_chains)
+    spectra = {name: region.spectrum for name, region in result.regions.items()}
+    bins = [
+        ({"region": region, "class": name, "low": low, "high": high}, count, line)
+        for region, spectrum in (spectra or {"all": result.spectrum}).items()
+        if spectrum
+        for name, counts in spectrum.counts.items()
+        for (low, high), count, line in zip(
+            itertools.pairwise(spectrum.edges), counts, spectrum.covariance[name], strict=True
+        )
+    ]
+    return {
+        "regions": [
+            {
+                "region": region,
+                "class": name,
+                **_flat(estimate),
+                **_flat(own.counts[name], "events_"),
+            }
+            for region, own in result.regions.items()
+            for name, estimate in own.fractions.items()
+        ],
+        "spectrum": [place | _flat(count) for place, count, _ in bins],
+        "spectrum_covariance": [
+            place | {f"bin_{index}": value for index, value in enumerate(line)}
+            for place, _, line in bins
+        ],
+        "pt_curves": [
+            {"flavor": flavor, "pt_bin": p, "low": edges[m], "high": edges[m + 1]}
+            | {"guide": guides[f, p, m], **_flat(Estimate.of_draws(curves[:, f, p, m]))}
+            for f, flavor in enumerate(result.problem.classes.flavors)
+            for p, m in np.ndindex(guides.shape[1:])
+            if guides.shape[1] > 1
+        ],
+    }
 
 
 def draws_frame(result: FitResult) -> pd.DataFrame:

@@ -62,8 +62,12 @@ def _listed(names: Sequence[object]) -> str:
 def _words(flag: str, kind: str, value: Any) -> list[str]:
     if kind in ("repeated", "lines"):
         return [word for each in value for word in _words(flag, "text", each)]
-    if kind in ("pair", "numbers"):  # the parser would take -1e-05 for an option
-        return [flag, *(np.format_float_positional(number, trim="-") for number in value)]
+    if kind in ("pair", "numbers", "words"):  # the parser would take -1e-05 for an option
+        words = value.words() if kind == "words" else value
+        return [
+            flag,
+            *(w if isinstance(w, str) else np.format_float_positional(w, trim="-") for w in words),
+        ]
     if kind == "files":  # neither an option nor a home folder
         return [
             flag,
@@ -93,5 +97,6 @@ def fit_command(run: Run) -> str | None:
         words += _words(BY_NAME[name].flag, BY_NAME[name].kind, value)
     words += ["--prior", prior.name]
     for name, value in prior.model_dump(exclude_defaults=True).items():
-        words += ["--modes", _listed(value)] if name == "modes" else ["--set", f"{name}={value}"]
+        text = _listed(value) if isinstance(value, tuple) else value
+        words += ["--modes", text] if name == "modes" else ["--set", f"{name}={text}"]
     return shlex.join([*words, "--seed", str(run.seed)])

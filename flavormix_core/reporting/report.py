@@ -38,6 +38,14 @@ def report_html(result: FitResult) -> str:
             "Classifiers": _figure(*plots.of_roc(result)),
             "Model checks": "".join(_figure(*each) for each in plots.of_checks(result).values()),
         }
+        if result.spectrum:
+            figures = (
+                plots.of_spectrum(result, name) for name in result.run.region_names or [None]
+            )
+            sections["Spectrum"] = "".join(_figure(*each) for each in figures) + shown["spectrum"]
+        if result.problem.grid.pt_bins > 1:
+            by_pt = plots.of_pt_curves(result), plots.of_scale_factors(result)
+            sections["By pT"] = "".join(_figure(*each) for each in by_pt)
         if result.variations:
             sections["Shifts"] = "<br>".join(shown[name] for name in shown if "variations" in name)
     sections["Cut flow"] = as_html(tables.cut_flow_rows(result.sample.cut_flow))

@@ -5,11 +5,36 @@ from dataclasses import asdict
 from typing import Any
 
 from flavormix_core.analysis.estimates import mean_and_sd
+from flavormix_core.analysis.strata import FittedSpectrum
+from flavormix_core.model.posterior import pooled
 from flavormix_core.pipeline.result import FitResult
 
 
 def _finite(number: float) -> float | None:
     return number if math.isfinite(number) else None
+
+
+def _of_spectrum(spectrum: FittedSpectrum | None) -> dict[str, Any] | None:
+    if spectrum is None:
+        return None
+    covariance = {name: matrix.tolist() for name, matrix in spectrum.covariance.items()}
+    return asdict(spectrum) | {"edges": list(spectrum.edges), "covariance": covariance}
+
+
+def _of_structure(result: FitResult) -> dict[str, Any]:
+    by_flavor = pooled(result.posterior.pt_curve_chains).transpose(1, 2, 0, 3)
+    by_pt = zip(result.problem.classes.flavors, by_flavor, strict=True)
+    return {
+        "jet_correlation": result.jet_correlation and asdict(result.jet_correlation),
+        "regions": {
+            name: asdict(region) | {"spectrum": _of_spectrum(region.spectrum)}
+            for name, region in result.regions.items()
+        },
+        "spectrum": _of_spectrum(result.spectrum),
+        "pt_curves": {flavor: list(map(mean_and_sd, own)) for flavor, own in by_pt}
+        if result.run.structure.pt_bins
+        else None,
+    }
 
 
 def summary(result: FitResult) -> dict[str, Any]:
@@ -26,6 +51,8 @@ def summary(result: FitResult) -> dict[str, Any]:
         "transform": "logit" if sample.in_logit else "none",
         **dict.fromkeys(("fractions", "counts", "curves", "checks", "modes")),
         **dict.fromkeys(("error_without_prior", "set_by_prior", "islands")),
+        **dict.fromkeys(("jet_correlation", "regions", "spectrum", "pt_curves")),
+        "pt_edges": list(result.run.structure.pt_bins) or None,
         "flavors": {flavor: sample.flavor_label(flavor) for flavor in classes.flavors},
         "unlisted": {
             "guide": sample.guide and sample.guide.unlisted,
@@ -57,7 +84,7 @@ def summary(result: FitResult) -> dict[str, Any]:
             "error_without_prior": dict(
                 zip(
                     classes.names,
-                    map(_finite, verdict.errors_without_prior.tolist()),
+                    map(_finite, verdict.errors_without_prior[0].tolist()),
                     strict=True,
                 )
             ),
@@ -68,11 +95,13 @@ def summary(result: FitResult) -> dict[str, Any]:
             ],
             "checks": {check.name: check.p_value for check in verdict.checks.all},
             "modes": result.posterior.modes,
+            **_of_structure(result),
             "variations": [
                 {key: value for key, value in asdict(v).items() if key != "failure" and value != {}}
                 for v in result.variations
             ],
         }
     if result.quotes_efficiencies:
-        found["efficiencies"] = [{**asdict(e), "pt_bin": None} for e in result.efficiencies()]
+        found["efficiencies"] = list(map(asdict, result.efficiencies()))
+        found["scale_factor_covariance"] = result.scale_factor_covariance.tolist()
     return found

@@ -3,6 +3,7 @@
 Cuts, and the names of thresholds and of guides, are users' text, which each layout has to escape.
 """
 
+import itertools
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -11,9 +12,12 @@ from flavormix_core.analysis.efficiencies import Efficiency
 from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.forecast import Forecast
 from flavormix_core.analysis.verdict import UNCONSTRAINED
+from flavormix_core.arrays import Floats
 from flavormix_core.pipeline.result import FitResult
+from flavormix_core.pipeline.run import Run
 
 Rows = list[dict[str, Any]]
+LIMIT = "95% upper limit"
 WITHOUT_PRIOR = (
     "is the error that the events alone would give, with the curves wholly free. The further the "
     "quoted error lies below it, the more it rests on the prior and the guides. Above "
@@ -30,23 +34,43 @@ def span(estimate: Estimate, interval: tuple[float, float]) -> str:
 
 
 def fraction_rows(result: FitResult) -> Rows:
-    """For reading."""
-    truth, alone = result.sample.truth, result.verdict.errors_without_prior
-    limits = any(estimate.near_zero for estimate in result.fractions.values())
+    """For reading. With regions, their sum is of no interest."""
+    truth, alone, rows = result.sample.truth, result.verdict.errors_without_prior, []
     assert alone is not None
+    if result.regions:
+        true = result.true_region_fractions
+        for index, (name, region) in enumerate(result.regions.items()):
+            total = sum(count.mean for count in region.counts.values())
+            own = _class_rows(
+                [region.fractions],
+                None if true is None else true[index],
+                alone[-len(result.regions) + index],
+                total,
+            )
+            rows += [{"Region": name, **row} for row in own]
+    else:
+        answers = [result.fractions, *(fractions for _, fractions in result.islands)]
+        rows = _class_rows(
+            answers, truth.fractions if truth else None, alone[0], result.sample.total
+        )
+    has_limits = any(row[LIMIT] for row in rows)
+    return [{key: cell for key, cell in row.items() if has_limits or key != LIMIT} for row in rows]
+
+
+def _class_rows(
+    answers: list[dict[str, Estimate]], truth: Floats | None, alone: Floats, total: float
+) -> Rows:
+    """The whole posterior, then any separate answers in it."""
     rows = []
-    for index, (name, estimate) in enumerate(result.fractions.items()):
-        answers = [fractions[name] for _, fractions in result.islands] or [estimate]
-        row = {"Class": name, "Fraction": " or ".join(map(str, answers))}
-        if truth:
-            row["Truth"] = f"{truth.fractions[index]:.{max(estimate.decimals, 3)}f}"
+    for index, (name, estimate) in enumerate(answers[0].items()):
+        shown = [fractions[name] for fractions in answers[1:]] or [estimate]
+        row = {"Class": name, "Fraction": " or ".join(map(str, shown))}
+        if truth is not None:
+            row["Truth"] = f"{truth[index]:.{max(estimate.decimals, 3)}f}"
         row["68% credible"] = span(estimate, estimate.interval68)
         row["95% credible"] = span(estimate, estimate.interval95)
-        if limits:
-            row["95% upper limit"] = (
-                f"{estimate.upper_limit95:.{estimate.decimals}f}" * estimate.near_zero
-            )
-        row["Events"] = " or ".join(str(each.times(result.sample.total)) for each in answers)
+        row[LIMIT] = f"{estimate.upper_limit95:.{estimate.decimals}f}" * estimate.near_zero
+        row["Events"] = " or ".join(str(each.times(total)) for each in shown)
         row["Without prior"] = (
             f"± {alone[index]:#.2g}" if math.isfinite(alone[index]) else "unconstrained"
         )
@@ -54,23 +78,41 @@ def fraction_rows(result: FitResult) -> Rows:
     return rows
 
 
+def spectrum_rows(result: FitResult) -> Rows:
+    spectra = {name: region.spectrum for name, region in result.regions.items()}
+    return [
+        ({"Region": region} if region else {})
+        | {f"Bin of {spectrum.column}": f"{low:g} to {high:g}"}
+        | {name: str(counts[index]) for name, counts in spectrum.counts.items()}
+        for region, spectrum in (spectra or {"": result.spectrum}).items()
+        if spectrum
+        for index, (low, high) in enumerate(itertools.pairwise(spectrum.edges))
+    ]
+
+
 def _with_bound(estimate: Estimate, efficiency: Efficiency) -> str:
     return str(estimate).replace("± ", "± ≥") if efficiency.bound else str(estimate)
 
 
 def efficiency_rows(result: FitResult) -> Rows:
-    rows = []
+    rows, structure, guide = [], result.run.structure, result.sample.guide
     for each in result.efficiencies():
         row = {
             "Working point": each.working_point,
             "Score from": f"{each.score:.6g}" if result.sample.in_logit else f"{each.score:.4g}",
-            "Flavor": result.sample.flavor_label(each.flavor),
-            "Efficiency": _with_bound(each.measured, each) if each.measured else "did not converge",
         }
-        if each.of_guide is not None:
-            row["Guide"] = f"{each.of_guide:#.3g}"
-            if each.guide_jets is not None:
-                row["Guide jets passing"] = f"{each.guide_jets:,}"
+        if structure.n_pt > 1:
+            row["pT"] = "all" if each.pt_bin is None else structure.pt_label(each.pt_bin)
+        row["Flavor"] = result.sample.flavor_label(each.flavor)
+        row["Efficiency"] = (
+            _with_bound(each.measured, each) if each.measured else "did not converge"
+        )
+        if guide:
+            row["Guide"] = "none" if each.of_guide is None else f"{each.of_guide:#.3g}"
+            if guide.jets is not None:
+                row["Guide jets passing"] = (
+                    "none" if each.guide_jets is None else f"{each.guide_jets:,}"
+                )
             row["Scale factor"] = (
                 _with_bound(each.scale_factor, each) if each.scale_factor else "none"
             )
@@ -91,6 +133,7 @@ def efficiency_notes(result: FitResult) -> list[str]:
     return [
         *notes,
         f"A scale factor is the fitted efficiency over the guide's. Its error {counted}.",
+        *["For all pT, the guide is reweighted to the sample's spectrum."] * bool(guide.by_pt),
     ]
 
 
@@ -103,22 +146,25 @@ def _shift(main: Estimate, other: Estimate | None) -> str:
 
 
 def variation_rows(result: FitResult) -> Rows:
+    mains = {name: region.fractions for name, region in result.regions.items()}
     return [
         {"Variation": each.label}
+        | ({"Region": region} if region else {})
         | {
-            n: _shift(main, each.fractions[n]) if each.fractions else "fit failed"
-            for n, main in result.fractions.items()
+            name: _shift(main, each.regions.get(region, each.fractions)[name])
+            if each.fractions
+            else "fit failed"
+            for name, main in fractions.items()
         }
         for each in result.variations
+        for region, fractions in (mains or {"": result.fractions}).items()
     ]
 
 
 def scale_factor_variation_rows(result: FitResult) -> Rows:
     if not result.variations:
         return []
-    main = {
-        (e.working_point, e.flavor): e.scale_factor for e in result.efficiencies() if e.scale_factor
-    }
+    main = {(e.place, e.flavor): e.scale_factor for e in result.efficiencies() if e.scale_factor}
     return [
         {"Variation": variation.label, "Working point": point}
         | {
@@ -136,15 +182,16 @@ def cut_flow_rows(cut_flow: Iterable[tuple[str, int]]) -> Rows:
     return [{"Events": step, "Left": f"{events:,}"} for step, events in cut_flow]
 
 
-def forecast_rows(names: Iterable[str], forecast: Forecast) -> Rows:
+def forecast_rows(run: Run, forecast: Forecast) -> Rows:
     def error(sd: float) -> str:
         return f"± {sd:#.2g}" if sd < UNCONSTRAINED else "unconstrained"
 
     return [
-        {"Class": name, "Error, curves free": error(free), "Error, curves known": error(known)}
-        for name, free, known in zip(
-            names, forecast.curves_free, forecast.curves_known, strict=True
-        )
+        ({"Region": region} if region else {})
+        | {"Class": name, "Error, curves free": error(free), "Error, curves known": error(known)}
+        for region, own in list(zip(run.region_names, forecast.regions, strict=False))
+        or [("", forecast)]
+        for name, free, known in zip(run.classes, own.curves_free, own.curves_known, strict=True)
     ]
 
 
@@ -156,9 +203,11 @@ def headline(result: FitResult, reused: bool = False) -> str:
         outcome = f"but {len(failed)} model check{'s' * (len(failed) > 1)} failed"
     elif not result.verdict.good:
         outcome = "but do not quote it as it stands"
+    correlation = result.jet_correlation
     return (
         f"The fit converged, {outcome}. "
-        f"{result.sample.events:,} events, {result.run.prior.name} prior, "
+        + f"An event's scores have a fitted correlation of {correlation}. " * bool(correlation)
+        + f"{result.sample.events:,} events, {result.run.prior.name} prior, "
         f"{diagnostics.ess_bulk_min:,.0f} effective draws in {result.posterior.seconds:.1f} s"
         f"{', from the cache' if result.cached or reused else ''}."
     )
@@ -174,6 +223,7 @@ def by_name(result: FitResult) -> dict[str, Rows]:
     """Of a converged fit."""
     found = {
         "fractions": fraction_rows(result),
+        "spectrum": spectrum_rows(result),
         "variations": variation_rows(result),
         "efficiencies": efficiency_rows(result),
         "scale_factor_variations": scale_factor_variation_rows(result),

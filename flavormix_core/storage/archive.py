@@ -11,7 +11,7 @@ from typing import IO, Any
 from flavormix_core.errors import InputError
 from flavormix_core.paths import users_path
 
-BUNDLE_FORMAT = 2
+BUNDLE_FORMAT = 3
 LARGEST_PART = 2**30
 
 

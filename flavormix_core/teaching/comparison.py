@@ -45,14 +45,23 @@ def method_rows(
     ]
 
 
+def _unmodelled(run: Run) -> bool:
+    source, structure = run.simulation, run.structure
+    return source.pretag != structure.pretag or bool(
+        source.correlation and structure.jet_correlation == "none"
+    )
+
+
 def template_verdict(run: Run, estimates: dict[str, Estimate], truth: float) -> str:
     fit, templates = next(iter(estimates.values())), estimates["fixed templates"]
     advice = "One sample may be lucky; Ensembles repeats it."
-    if run.simulation.correlation or run.true_fractions.sum() < 1 - 1e-9:
+    if run.true_fractions.sum() < 1 - 1e-9 or _unmodelled(run):
         return (
             "These events break the model that every method here assumes, so better guides will "
-            "not mend any of them. Undo that under “Break the model” to compare the methods."
+            "not mend any of them. Undo that in the sidebar, or switch its model on."
         )
+    if run.simulation.correlation:
+        return "The last three methods take an event's scores as independent, and these are not."
     if not templates.interval95[0] <= truth <= templates.interval95[1]:
         remedy = "Make the guides less wrong in the sidebar to see where they win. "
         return f"Fixed templates miss the truth here. {remedy * (run.guide_error > 0)}{advice}"

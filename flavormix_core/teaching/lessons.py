@@ -12,6 +12,7 @@ from flavormix_core.data.curves import Curve
 from flavormix_core.data.events import Sample
 from flavormix_core.data.simulation import Simulation
 from flavormix_core.engine.effort import Effort
+from flavormix_core.model.draws import Draws
 from flavormix_core.model.priors.catalogue import Prior
 from flavormix_core.model.problem import Problem
 from flavormix_core.pipeline.inputs import prepare
@@ -36,7 +37,7 @@ def poisson_run(gluon_rate: float, jets: int) -> QuarkGluonRun:
 def prior_draws(name: str, effort: Effort) -> tuple[Run, Sample, Problem, Floats]:
     run = Run(prior=Prior(name=name, modes=PEAK_BINS))
     sample, problem = prepare(run)
-    return run, sample, problem, problem.prior_curves(PRIOR_DRAWS)
+    return run, sample, problem, problem.prior_curves(PRIOR_DRAWS)[:, :, 0]
 
 
 def pure_classes_run(jets: int) -> Run:
@@ -53,17 +54,19 @@ def mirrored_chains(result: FitResult, mirrored: int, ordered: bool) -> Floats:
     curves = result.posterior.curve_chains.copy()
     fractions[:mirrored] = fractions[:mirrored, :, ::-1]
     curves[:mirrored] = curves[:mirrored, :, ::-1]
-    return result.problem.labels.relabelled(fractions, curves)[0] if ordered else fractions
+    relabelled, _ = result.problem.labels.relabelled(Draws.ungrouped(fractions, curves))
+    return relabelled.fractions[:, :, 0] if ordered else fractions
 
 
-def broken_run(correlation: float, unknown_fraction: float) -> Run:
+def broken_run(correlation: float, unknown_fraction: float, modelled: bool = False) -> Run:
     source = Simulation(
         events=2000,
         correlation=correlation,
         unknown_class="llbb",
         unknown_fraction=unknown_fraction,
     )
-    return Run(source=source, binning=Binning(bins=16))
+    run = Run(source=source, binning=Binning(bins=16))
+    return run if modelled else run.modelling(jet_correlation="none")
 
 
 @dataclass(frozen=True)

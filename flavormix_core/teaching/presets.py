@@ -1,7 +1,9 @@
-"""The paper's cases, and the work that can be done before any visitor comes."""
+"""The paper's cases, two analyses, and the work that can be done before any visitor comes."""
 
 from flavormix_core.data.binning import Binning
-from flavormix_core.data.simulation import Simulation
+from flavormix_core.data.curves import Curve
+from flavormix_core.data.simulation import CONTROL_REGIONS, MASS, Simulation
+from flavormix_core.data.structure import Spectrum, Structure
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.model.priors.catalogue import PRIOR_NAMES
@@ -25,6 +27,26 @@ USUAL_CLASSES = (
 BENCHMARKS = [
     Run(source=Simulation(events=events, fractions=(0.2, 0.5, 0.3))) for events in (100, 250, 500)
 ]
+PT_BINS, TAG = (25, 40, 60, 100), 2.5
+MASS_SPECTRUM = Spectrum(column=MASS, edges=range(50, 251, 25))
+DI_HIGGS = Run(
+    source=Simulation(
+        events=1500,
+        fractions=(0.12, 0.76, 0.12),
+        control_events=6000,
+        mass_peak=True,
+        pretag=(2, TAG),
+    ),
+    binning=Binning(bins=12),
+    structure=Structure(regions=CONTROL_REGIONS, spectrum=MASS_SPECTRUM, pretag=(2, TAG)),
+)
+TOP_PAIRS = Run(
+    source=Simulation(events=10_000, fractions=(0.1, 0.45, 0.45), pt_dependence=1),
+    classes="ll,bl,bb",
+    binning=Binning(bins=12),
+    structure=Structure(pt_bins=PT_BINS, composition=0.05),
+    guides={"l": Curve(), "b": Curve(shift=0.5)},
+)
 PRESETS = {
     "Four jets, 10% signal": Run(),
     "Four jets, 1% signal": Run(source=Simulation(fractions=(0.33, 0.66, 0.01))),
@@ -32,6 +54,8 @@ PRESETS = {
     "One jet": Run(
         source=Simulation(fractions=(0.8, 0.2)), classes=("c", "b"), binning=Binning(bins=14)
     ),
+    "A di-Higgs-like search": DI_HIGGS,
+    "A top-pair calibration": TOP_PAIRS,
 }
 
 

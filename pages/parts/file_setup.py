@@ -10,12 +10,12 @@ import streamlit as st
 from flavormix_core.data.files.columns import NONE
 from flavormix_core.exchange.inspection import Contents, inspect_file
 from flavormix_core.model.priors.catalogue import Prior
-from flavormix_core.options import BINS, BY_NAME, CUTS, GUIDE, MAIN, OPTIONS, Option
+from flavormix_core.options import BINS, BY_NAME, CUTS, GUIDE, MAIN, MODEL, OPTIONS, Option
 from flavormix_core.pipeline.file_run import bounds_of, file_run
 from flavormix_core.pipeline.run import Run
 from pages.parts import controls
 from pages.parts.forms import Form
-from pages.parts.session import EndOfPage
+from pages.parts.session import EndOfPage, this_run
 from pages.parts.uploads import TABLE_TYPES, chosen_tree, uploaded
 from pages.parts.waiting import compute, task
 
@@ -67,8 +67,9 @@ def _control(option: Option, contents: Contents) -> Any:
             choices = [NONE, *contents.names]
             return st.selectbox(label, choices, None, help=help, **hint | FORM.identity(name))
         case "number" | "integer":
-            step = 1 if option.kind == "integer" else 1.0
-            return FORM.number(name, label, None, bounds_of(option), step, help, False, **hint)
+            bounds = bounds_of(option)
+            step = 1 if option.kind == "integer" else 0.01 if bounds[1] else 1.0
+            return FORM.number(name, label, None, bounds, step, help, False, **hint)
         case "choice":
             return FORM.choice(name, label, option.choices, option.choices[0], help)
         case "lines":
@@ -79,7 +80,7 @@ def _control(option: Option, contents: Contents) -> Any:
         case "repeated":
             typed = FORM.text(name, label, "", f"{help} Put commas between several.", **hint)
             return [each for each in typed.replace(";", ",").split(",") if each.strip()]
-        case "pair" | "numbers":
+        case "pair" | "numbers" | "words":
             return (
                 FORM.text(name, label, "", help, **hint).replace(",", " ").replace(";", " ").split()
             )
@@ -93,6 +94,7 @@ def _group(title: str, contents: Contents) -> dict[str, Any]:
 
 def file_setup(paths: list[Path], guides: list[Path]) -> Run:
     """Every widget is drawn before any value is checked, so that a mistake can be mended."""
+    this_run().has_files = True
     contents = _contents("sample", paths)
     of_guide = _contents("guide", guides) if guides else None
     is_cut = any(st.session_state.get(FORM.key(option.name)) for option in OPTIONS if option.shared)
@@ -101,6 +103,8 @@ def file_setup(paths: list[Path], guides: list[Path]) -> Run:
         name = controls.prior_name(FORM, Prior())
         with st.expander(CUTS, expanded=contents.per_jet or is_cut or not options["scores"]):
             options |= _group(CUTS, contents)
+        with st.expander(MODEL, key="model of the files"):
+            options |= _group(MODEL, contents)
         if of_guide:
             has_scores = set(options["scores"]) <= set(of_guide.names)
             is_plain = not of_guide.names or (of_guide.proposed["flavors"] and has_scores)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from flavormix_core.analysis.forecast import Forecast
+from flavormix_core.data.structure import Structure
 from flavormix_core.figures.forecast import forecast_figure
 from flavormix_core.pipeline.before_fit import map_of_simulation
 from flavormix_core.pipeline.run import Run
@@ -17,8 +18,8 @@ FREE = (
 KNOWN = "With the curves known exactly: the best that any method can do."
 
 
-def forecast_table(names: tuple[str, ...], forecast: Forecast) -> None:
-    table(forecast_rows(names, forecast))
+def forecast_table(run: Run, forecast: Forecast) -> None:
+    table(forecast_rows(run, forecast))
     flat = forecast.flat_directions
     st.caption(
         "Cramér-Rao errors on each fraction, with no prior. A fit usually lands between the two. "
@@ -31,8 +32,10 @@ def forecast_table(names: tuple[str, ...], forecast: Forecast) -> None:
 
 def forecast_maps(run: Run) -> None:
     classes, source = run.class_list, run.simulation
-    if len(classes) != 3:
-        st.caption("With three classes, a map over all fractions appears here.")
+    if len(classes) != 3 or run.structure != Structure(
+        jet_correlation=run.structure.jet_correlation
+    ):
+        st.caption("With three classes in one plain sample, a map over all fractions appears here.")
         return
     # Not keyed by the whole run: the events, the fractions and the seed do not change the map.
     found = compute("map", task(map_of_simulation, classes, source.curves, run.binning))

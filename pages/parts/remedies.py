@@ -1,19 +1,22 @@
 """An error points to the control that stands for its option."""
 
 from flavormix_core.errors import reworded
-from flavormix_core.options import BY_NAME, MAIN
+from flavormix_core.options import BY_NAME, MAIN, MODEL
+from pages.parts.session import this_run
 
-PRIOR_LABEL = "Prior on the curves"
+PRIOR_LABEL, EFFECTS = "Prior on the curves", "Effects of real samples"
 
 
 def _pointer(name: str, value: str) -> str:
     option = BY_NAME.get(name)
+    if option and option.group == MODEL and not this_run().has_files:
+        return f" (under “{EFFECTS}” in the sidebar)"
     place = (
         f"under “{option.group}”"
         if option and option.group != MAIN and option.kind != "tree"
         else "in the sidebar"
     )
-    return f" ({'clear ' * bool(value)}“{option.label if option else PRIOR_LABEL}” {place})"
+    return f" ({'clear ' * (value == 'none')}“{option.label if option else PRIOR_LABEL}” {place})"
 
 
 def in_the_pages_words(message: str) -> str:

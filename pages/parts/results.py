@@ -10,8 +10,10 @@ from flavormix_core.figures import curves, roc
 from flavormix_core.model.convergence import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS, rhat_and_ess
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.reporting import plots, tables
+from pages.parts import structure
 from pages.parts.forms import view
 from pages.parts.frame import chart, download, literal, table
+from pages.parts.remedies import in_the_pages_words
 from pages.parts.session import EndOfPage, this_run
 
 SHOWN_EVENTS = 200
@@ -20,12 +22,16 @@ SHOWN_EVENTS = 200
 def answer(result: FitResult) -> None:
     """The fractions and the verdict. For an unusable fit: its diagnostics, and the page ends."""
     if not result.converged:
-        st.error(literal(result.warnings[0]))
+        st.error(literal(in_the_pages_words(result.warnings[0])))
         diagnostics(result)
         raise EndOfPage
     with st.container():
         table(tables.fraction_rows(result))
-        verdict = literal(" ".join([tables.headline(result, this_run().reused), *result.doubts]))
+        verdict = literal(
+            in_the_pages_words(
+                " ".join([tables.headline(result, this_run().reused), *result.doubts])
+            )
+        )
         (st.success if result.verdict.good else st.warning)(verdict)
         if notes := result.notes:
             st.info(
@@ -39,10 +45,14 @@ def curves_chart(result: FitResult) -> None:
     chart(*plots.of_curves(result), name="curves")
 
 
+def _has_triangle(result: FitResult) -> bool:
+    return len(result.run.classes) == 3 and not (result.regions or result.problem.composition)
+
+
 def fractions_chart(
     result: FitResult, zoom: bool = True, on_click: Callable[[list[float]], None] | None = None
 ) -> None:
-    clickable = on_click is not None and len(result.run.classes) == 3
+    clickable = on_click is not None and _has_triangle(result)
     figure, reading = plots.of_fractions(result, zoom, clickable)
     if not clickable:
         return chart(figure, reading, name="fractions")
@@ -62,12 +72,14 @@ def fractions_chart(
 
 
 def overview(result: FitResult, on_click: Callable[[list[float]], None] | None = None) -> None:
+    for show in structure.headlines(result):
+        show(result)
     curves_cell, fractions_cell, roc_cell, notes_cell = (*st.columns(2), *st.columns(2))
     with curves_cell:
         curves_chart(result)
     with fractions_cell:
         above_toggle = st.container()
-        whole = len(result.run.classes) == 3 and view().toggle("whole", "Show the whole triangle")
+        whole = _has_triangle(result) and view().toggle("whole", "Show the whole triangle")
         with above_toggle:
             fractions_chart(result, not whole, on_click)
     with roc_cell:
@@ -85,9 +97,7 @@ def prior_and_posterior(result: FitResult) -> None:
         single = view().toggle("draws", "Single draws instead of bands")
         jets = bool(result.sample.truth) and view().toggle("sampled", "Sampled jets", True)
     scale = curves.per_even_bin(result.sample)
-    top = curves.shared_top(
-        scale * result.prior_curves, scale * result.posterior.thinned(400).curves
-    )
+    top = curves.shared_top(scale * result.prior_curves, scale * result.posterior.curves[::5])
     left, right = st.columns(2)
     with left:
         figure = curves.curves_figure(
@@ -119,7 +129,11 @@ def classifiers(result: FitResult) -> None:
         )
     st.markdown("**Class probabilities of each event**")
     st.dataframe(result.event_probabilities(SHOWN_EVENTS).round(4), height=250, width="content")
-    st.caption(f"The first {SHOWN_EVENTS} events, by their row in the input, counted from 0.")
+    st.caption(
+        f"The first {SHOWN_EVENTS} events, by their row in the input, counted from 0. Their sums "
+        "in bins of a mass are no spectrum: they put signal where there is none. Fit a spectrum "
+        "for that."
+    )
     download(
         "Download for all events", f"events{event_suffix(result)}", lambda: event_table(result)
     )

@@ -33,6 +33,7 @@ def visitor() -> str:
 class PageRun:
     slots: set[str] = field(default_factory=set)  # of the queue, claimed so far
     reused: bool = False  # its fit was finished before it asked
+    has_files: bool = False  # its sidebar is that of uploaded files
     downloads: dict[str, Callable[[], bytes]] = field(default_factory=dict)
     ended: threading.Event = field(default_factory=threading.Event)
 

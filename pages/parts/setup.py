@@ -17,12 +17,12 @@ from flavormix_core.teaching.presets import PRESETS, USUAL_CLASSES
 from pages.parts import controls
 from pages.parts.address import address
 from pages.parts.controls import listed, numbers_in
+from pages.parts.effects import Edit, effects
 from pages.parts.forms import Form, view
 from pages.parts.frame import literal
 from pages.parts.session import EndOfPage
 
 CUSTOM = "Custom"
-Edit = Callable[[Run], Run]
 
 
 def _form() -> Form:
@@ -56,6 +56,8 @@ def _with_classes(run: Run, text: str) -> Run:
     fractions = (
         run.simulation.fractions if count == len(run.classes) else (round(1 / count, 4),) * count
     )
+    if len(names[0]) != run.class_list.jets:
+        run = run.simulating(pretag=None).modelling(pretag=None)
     source = run.simulation.changed(fractions=fractions, unknown_class="", unknown_fraction=0)
     return run.changed(source=source, classes=names, prior=run.prior.changed(modes=None))
 
@@ -151,14 +153,6 @@ def _prior_settings(form: Form, run: Run, with_prior: bool) -> list[Edit]:
 def _breakages(form: Form, run: Run) -> list[Edit]:
     source, jets = run.simulation, run.class_list.jets
     with st.expander("Break the model"):
-        correlation = form.setting(
-            source,
-            "correlation",
-            "Correlation within events",
-            0.05,
-            "The fit assumes that an event's scores are independent.",
-            slider=True,
-        )
         unknown = form.text(
             "unknown",
             "A class that the fit does not know",
@@ -174,7 +168,6 @@ def _breakages(form: Form, run: Run) -> list[Edit]:
             slider=True,
         )
     return [
-        lambda run: run.simulating(correlation=correlation),
         lambda run: run.simulating(
             unknown_class=unknown.lower() * bool(share), unknown_fraction=share
         ),
@@ -206,6 +199,7 @@ def simulated_setup(with_prior: bool = True) -> Run:
         edits += [
             of_bins,
             *_prior_settings(form, run, with_prior),
+            *effects(form, run),
             *_breakages(form, run),
             of_classes,
         ]
@@ -236,4 +230,6 @@ def _preset_choice(form: Form, run: Run | None) -> None:
             address().replace(to_query(preset))
 
     options = [*PRESETS, CUSTOM] if current == CUSTOM else list(PRESETS)
-    form.choice(name, "Preset", options, current, "The paper's cases.", on_change=choose)
+    form.choice(
+        name, "Preset", options, current, "The paper's cases, and two analyses.", on_change=choose
+    )

@@ -6,7 +6,7 @@ from flavormix_core.analysis.ensemble import Ensemble, Method, Toy
 from flavormix_core.errors import OutOfTimeError
 from flavormix_core.figures import ensembles as figures
 from flavormix_core.jobs.job import Job, Task
-from flavormix_core.pipeline.run import Run
+from flavormix_core.pipeline.studies import Study
 from flavormix_core.pipeline.toys import ensemble_of, toy_of
 from flavormix_core.teaching.presets import FIRST_TOYS
 from pages.parts.forms import view
@@ -17,7 +17,7 @@ MOST_TOYS = 2000
 
 
 def draw(ensemble: Ensemble, numbers: list[int], drawing: int) -> None:
-    signal = ensemble.classes.signal
+    signal = ensemble.shown[ensemble.classes.signal]
     if ensemble.rows():
         table(ensemble.rows())
     (st.warning if ensemble.failed or ensemble.undercovered else st.success)(ensemble.headline())
@@ -61,8 +61,7 @@ def draw(ensemble: Ensemble, numbers: list[int], drawing: int) -> None:
             ]
         )
         st.caption(
-            f"For {ensemble.classes.names[signal]}, on the same toys. The oracle knows the true "
-            "curves."
+            f"For {ensemble.names[signal]}, on the same toys. The oracle knows the true curves."
         )
 
 
@@ -71,7 +70,7 @@ def toy_count() -> int:
     return view().number("toys", "Toys", FIRST_TOYS, (1, MOST_TOYS), 20, help, width=160)
 
 
-def run_study(run: Run, tasks: list[Task[Toy]]) -> None:
+def run_study(run: Study, tasks: list[Task[Toy]]) -> None:
     status, board, drawings = st.container(), st.empty(), iter(range(10**6))
     number_of = {each.key: number for number, each in enumerate(tasks, 1)}
 

@@ -16,7 +16,11 @@ matrix each_times(data array[] matrix maps, vector x) {
   return columns;
 }
 
-/** Scale each column to sum to 1. */
-matrix normalised(matrix heights) {
-  return diag_post_multiply(heights, inv(ones_row_vector(rows(heights)) * heights));
+/** A block of a vector, one column after another. `to_matrix` would lose the fast layout. */
+matrix in_columns(vector x, int before, int n_rows, int n_columns) {
+  matrix[n_rows, n_columns] columns;
+  for (column in 1:n_columns) {
+    columns[:, column] = x[(before + (column - 1) * n_rows + 1):(before + column * n_rows)];
+  }
+  return columns;
 }

@@ -23,17 +23,17 @@ def test_the_template_fit_agrees_with_iminuit(seed):
     )
     minuit.limits, minuit.tol = [(0, 0.5), (0, 0.5)], 1e-4
     minuit.migrad().hesse()
-    first, _, last = template_fit(problem.likelihood, patterns, problem.guides)
+    first, _, last = template_fit(problem.likelihood, patterns, problem.guides_by_pt)
     assert [first.mean, last.mean] == pytest.approx(list(minuit.values), abs=1e-4)
     assert [first.sd, last.sd] == pytest.approx(list(minuit.errors), rel=0.01)
 
 
 def test_a_template_fit_reaches_the_edge():
     _, problem = prepare(fm.Run(source=fm.Simulation(fractions=(1, 0, 0)), guide_error=0))
-    assert template_fit(problem.likelihood, problem.patterns, problem.guides)[2].mean < 1e-4
+    assert template_fit(problem.likelihood, problem.patterns, problem.guides_by_pt)[2].mean < 1e-4
 
 
 def test_cut_and_count_is_right_with_right_guides():
     _, problem = prepare(fm.Run(source=fm.Simulation(events=100_000), guide_error=0))
-    found = cut_and_count(problem.likelihood, problem.patterns, problem.guides)[2]
+    found = cut_and_count(problem.likelihood, problem.patterns, problem.guides_by_pt)[2]
     assert abs(found.mean - 0.1) < 3 * found.sd < 0.01

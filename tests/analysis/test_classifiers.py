@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import flavormix_core as fm
 from flavormix_core.analysis.classifiers import class_probabilities, cut_scores, roc_curves
 from flavormix_core.analysis.roc import roc
-from flavormix_core.data.patterns import all_patterns
-from flavormix_core.model.likelihood import Draws, Likelihood
+from flavormix_core.model.draws import Draws
+from flavormix_core.model.likelihood import Likelihood
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.pipeline.inputs import prepare
 from tests.support.oracles import event_probability, pairwise_auc
@@ -25,15 +25,13 @@ def test_auc_handles_ties_exactly(signal, background):
 
 
 def test_exact_aucs():
-    patterns = all_patterns(4, 24)
-    weights = (
-        FRACTIONS[:, None]
-        * Likelihood(RUN.class_list).by_class(RUN.true_curves, patterns)
-        * patterns.counts
+    likelihood, draw = (
+        Likelihood.ungrouped(RUN.class_list),
+        Draws.ungrouped(FRACTIONS, RUN.true_curves),
     )
-    optimal = class_probabilities(
-        Likelihood(RUN.class_list), Draws(FRACTIONS[None], RUN.true_curves[None]), patterns
-    )[2]
+    patterns = likelihood.possible(24)
+    weights = likelihood.joint(draw, patterns) * patterns.counts
+    optimal = class_probabilities(likelihood, draw[None], patterns)[2]
     scores = (optimal, patterns.bins.sum(axis=0), cut_scores(RUN.class_list, patterns.bins))
     aucs = [roc(score, weights[2], weights[:2].sum(axis=0)).auc for score in scores]
     assert aucs == pytest.approx([0.922, 0.911, 0.835], abs=0.0006)

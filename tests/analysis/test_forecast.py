@@ -5,7 +5,6 @@ import flavormix_core as fm
 from flavormix_core.analysis.forecast import forecast_map, of_class_list
 from flavormix_core.data.classes import Classes
 from flavormix_core.figures.forecast import forecast_figure
-from flavormix_core.model.likelihood import Likelihood
 from tests.support.oracles import all_classes
 
 
@@ -39,9 +38,7 @@ def test_cramer_rao_errors(truth, free, known):
     ],
 )
 def test_flat_directions(names, flat):
-    classes = Classes(tuple(names.split(",")))
-    curves = fm.Simulation().true_curves(classes, np.linspace(-7, 12, 25))
-    assert of_class_list(Likelihood(classes), curves).flat_directions == flat
+    assert of_class_list(Classes(tuple(names.split(","))), 24).flat_directions == flat
 
 
 def test_the_map_shows_the_blind_line():

@@ -18,8 +18,9 @@ def test_a_correct_sample_passes(result):
     assert result.verdict.failed_checks == []
 
 
-def test_correlated_scores_are_flagged_beside_the_fractions():
-    result = broken(correlation=0.3)
+def test_correlated_scores_are_flagged_if_they_are_fitted_as_independent():
+    run = fm.Run().simulating(events=2000, correlation=0.3)
+    result = fm.execute(run.modelling(jet_correlation="none"))
     assert "correlation" in result.verdict.failed_checks
     assert any("correlated" in warning for warning in result.to_json()["warnings"])
 
@@ -112,4 +113,6 @@ def test_a_sample_without_a_flavor_is_right_or_in_doubt(shared):
         scores="Jet_btagDeepFlavB",
         classes="llll,blll,bbll",
     )
-    assert result.fractions["llll"].interval95[1] > 0.9 or "hardly any b" in result.doubts[0]
+    assert (
+        result.fractions["llll"].interval95[1] > 0.9 or "all events were llll" in result.doubts[-1]
+    )

@@ -8,6 +8,7 @@ from flavormix_core.data.axis import Axis
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.events import Jets
+from flavormix_core.data.patterns import Grid
 from flavormix_core.data.tallying import tally_events
 
 RNG = np.random.default_rng(0)
@@ -77,7 +78,7 @@ def test_too_many_patterns_are_refused():
     scores = np.random.default_rng(1).random((6, 600_000))
     jets = Jets(scores, None, np.arange(600_000), (("all", 600_000),))
     with pytest.raises(fm.InputError, match="fewer than 100 bins"):
-        tally_events(Axis(np.linspace(0, 1, 101)), [jets], Classes(("cccccc", "bbbbbb")))
+        tally_events(Axis(np.linspace(0, 1, 101)), [jets], Classes(("cccccc", "bbbbbb")), Grid())
 
 
 @pytest.mark.parametrize("marker", [-99.9, -9.99, -1.5, 999])

@@ -10,11 +10,11 @@ from flavormix_core.data.smoothing import smooth
 from flavormix_core.pipeline.inputs import prepare
 
 AXIS, CLASSES = Axis(np.linspace(-7, 12, 25)), Classes(("c", "b"))
-TRUE = fm.Simulation().true_curves(CLASSES, AXIS.edges)
+TRUE = fm.Simulation().true_curves(CLASSES, AXIS.edges, ())[:, 0]
 
 
 def guides_from(path, classes=CLASSES, **columns):
-    guide = read_guide_files(fm.EventFile(path=path, **columns), None, 1)
+    guide = read_guide_files(fm.EventFile(path=path, **columns), None, fm.Structure(), 1)
     return guide.curves(AXIS, classes.flavors, 1000 * TRUE.sum(axis=0))
 
 
@@ -67,7 +67,7 @@ def test_a_weight_column_is_used_unless_it_is_turned_off(tmp_path, name):
 @pytest.mark.parametrize("kind", ["counts", "shares", "densities", "unknown"])
 def test_uneven_histograms_are_read_by_their_normalisation(tmp_path, kind):
     edges = -7 + 19 * np.linspace(0, 1, 81) ** 1.5
-    shares = fm.Simulation().true_curves(CLASSES, edges)
+    shares = fm.Simulation().true_curves(CLASSES, edges, ())[:, 0]
     heights = {
         "counts": (10**6 * shares).round(),
         "shares": shares,
@@ -85,7 +85,7 @@ def test_uneven_histograms_are_read_by_their_normalisation(tmp_path, kind):
 
 def test_smoothing_follows_uneven_bins():
     edges = np.cumsum([-7, *np.tile([0.4, 1.5], 10)])
-    true = fm.Simulation().true_curves(CLASSES, edges)[0]
+    true = fm.Simulation().true_curves(CLASSES, edges, ())[:, 0][0]
     histograms = np.random.default_rng(0).multinomial(200, true, 20)
     assert distance(np.mean([smooth(each, edges) for each in histograms], axis=0), true) < 0.05
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flavormix_core.data.patterns import all_patterns, count_patterns
+from flavormix_core.data.patterns import Groups, all_patterns, count_patterns
 
 
 @given(st.integers(1, 6), st.sampled_from([2, 5, 24, 100]), st.integers(1, 300), st.integers(0, 99))
@@ -19,4 +19,4 @@ def test_patterns_count_sorted_tuples(jets, n_bins, events, seed):
 
 @pytest.mark.parametrize("jets", range(1, 7))
 def test_orderings_add_up_to_every_event(jets):
-    assert all_patterns(jets, 5).events == 5**jets
+    assert all_patterns(Groups.single(jets), 5).events == 5**jets

@@ -24,9 +24,14 @@ def test_without_events_the_sampler_returns_the_prior(name):
     """The prior's draws follow its definition, so this checks every Jacobian in Stan."""
     prior = fm.Prior(name=name, modes=(3, 7) if name == "point" else None, scale_spread=0.7)
     _, problem = prepare(fm.Run(prior=prior, binning=fm.Binning(bins=8)))
-    problem = replace(problem, patterns=Patterns(np.zeros((4, 1), int), np.zeros(1, int), 8))
-    fractions, curves = fit_mixture(problem, fm.Effort()).thinned(400)
-    expected = problem.prior_curves(4000)
+    problem = replace(
+        problem,
+        patterns=Patterns.ungrouped(np.zeros((4, 1), int), np.zeros(1, int), 8),
+        jet_correlation="none",
+    )
+    draws = fit_mixture(problem, fm.Effort()).thinned(400)
+    fractions, curves = draws.fractions[:, 0], draws.curves[:, :, 0]
+    expected = problem.prior_curves(4000)[:, :, 0]
     assert stats.kstest(fractions[:, 2], stats.beta(1, 2).cdf).pvalue > 0.001
     for flavor, bin_ in ((0, 2), (0, 5), (1, 1), (1, 6)):
         assert stats.ks_2samp(curves[:, flavor, bin_], expected[:, flavor, bin_]).pvalue > 0.001
@@ -41,7 +46,7 @@ def test_one_jet_agrees_with_weighted_draws_from_the_prior(classes, fractions):
         source=source, classes=classes, binning=fm.Binning(bins=5), prior={"floor": 0.02, "leak": 0}
     )
     result = fm.execute(run)
-    curves = result.problem.prior_curves(200_000)
+    curves = result.problem.prior_curves(200_000)[:, :, 0]
     shares = np.random.default_rng(0).dirichlet(np.ones(len(fractions)), len(curves))
     pooled = np.einsum("df,dfm->dm", shares @ run.class_list.content, curves)
     logs = np.log(pooled + 1e-300) @ result.sample.patterns.pooled()
@@ -81,7 +86,7 @@ def test_awkward_samples_converge_with_their_labels_in_order(source, options):
     result = fm.execute(fm.Run(source=fm.Simulation(**source), **options))
     assert result.converged
     # Draws out of order are dropped, so compare with the truth, and see that few were dropped.
-    fitted, true = map(mean_position, (result.posterior.mean.curves, result.true_curves))
+    fitted, true = map(mean_position, (result.posterior.curves.mean(axis=0), result.true_curves))
     assert np.abs(fitted - true).max() < np.ptp(true) / 2
     assert len(result.posterior.fractions) > 0.5 * result.posterior.diagnostics.draws
     for estimate, truth in zip(
@@ -115,4 +120,4 @@ def test_a_large_sample_needs_no_retry():
     result = fm.execute(fm.Run().simulating(events=20_000).with_seed(2))
     assert result.converged
     assert result.posterior.diagnostics.divergences == 0
-    assert result.posterior.fraction_chains.shape[1] < 700  # a retry draws that many
+    assert result.posterior.diagnostics.rounds == 1

@@ -12,7 +12,7 @@ from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
 from flavormix_core.model.approximation.modes import find_modes
-from flavormix_core.model.likelihood import Draws
+from flavormix_core.model.draws import Draws
 from flavormix_core.model.problem import Problem
 from flavormix_core.pipeline.inputs import prepare
 
@@ -25,7 +25,9 @@ def test_modes_that_chains_cannot_cross_get_their_exact_weights():
         rng.permutation(np.repeat([0, 1, 2], [225, 280, 215])).reshape(6, 120), 3
     )
     settings = fm.Prior(floor=0, leak=0, scale_median=0.12, scale_spread=0.1, mistag=0.2)
-    problem = Problem(Classes(("cccccc", "bbbbbb")), patterns, guides, settings, 1)
+    problem = Problem(
+        Classes(("cccccc", "bbbbbb")), patterns, guides, settings, 1, jet_correlation="none"
+    )
     prior, count = problem.curve_prior, 60_000
 
     def evidence(flavor):
@@ -45,9 +47,10 @@ def test_modes_that_chains_cannot_cross_get_their_exact_weights():
         other = rng.beta(1, 60, count)
         fractions = np.c_[1 - other, other][:, :: 1 - 2 * flavor]
         curves = softmax(prior.log_heights(coefficients), axis=-1)
-        each = problem.likelihood.probabilities(Draws(fractions, curves), patterns)
+        each = problem.likelihood.probabilities(Draws.ungrouped(fractions, curves), patterns)
         weights = stats.norm.logpdf(own, 0, spread[:, flavor]).sum(axis=1) - near.logpdf(own)
         weights += usual.logpdf(scales) - raised.logpdf(scales)
+        weights += problem.separation.log_density(curves[:, :, None])
         return logsumexp(np.log(each) @ patterns.counts + weights - 59 * np.log1p(-other))
 
     expected = softmax([evidence(0), evidence(1)])[1]
@@ -65,13 +68,15 @@ def test_what_is_plugged_in_follows_the_guides_is_stored_and_is_plotted(result, 
     result.save(tmp_path / "run.zip")
     opened = fm.load(tmp_path / "run.zip")
     fixed = replace(result.problem, prior=fm.Prior(**opened.posterior.plugged_in))
-    assert np.array_equal(opened.prior_curves, fixed.prior_curves(len(opened.prior_curves)))
+    assert np.array_equal(
+        opened.prior_curves, fixed.prior_curves(len(opened.prior_curves))[:, :, 0]
+    )
     assert np.array_equal(fit_mixture(fixed, fm.Effort()).curves, result.posterior.curves)
 
 
 def test_a_guide_that_looks_exact_is_not_trusted_in_its_efficiency():
     _, problem = prepare(fm.Run(guide_error=0, prior=fm.Prior(scale_median=0.01, scale_spread=0.1)))
-    efficiency = problem.prior_curves(2000)[:, 1, 12:].sum(axis=1)
+    efficiency = problem.prior_curves(2000)[:, 1, 0, 12:].sum(axis=1)
     assert 0.04 < efficiency.std() / efficiency.mean() < 0.12
 
 

@@ -1,13 +1,16 @@
 """What follows a round of sampling."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from flavormix_core.engine.nuts import Chains, Plan
 from flavormix_core.engine.schedule import MAX_DRAWS, MAX_RUNS, next_plan
+from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.convergence import Diagnostics
 
-PLAN = Plan(np.eye(2), acceptance=None, warmup=15)
+PLAN = Plan(Transport(np.zeros(2), np.eye(2)), acceptance=None, warmup=15)
 POINTS = np.random.default_rng(0).normal(0, [1, 10], (4, 450, 2))
 
 
@@ -22,8 +25,8 @@ def after(rhat=1.0, ess=1000, divergences=0, draws=1800, runs=1, plan=PLAN, tail
     [
         {},
         {"divergences": 50, "runs": MAX_RUNS},
-        {"rhat": 1.02, "ess": 2000, "draws": 4 * MAX_DRAWS},
-        {"rhat": 1.5, "ess": 5, "runs": 4},
+        {"rhat": 1.02, "ess": 3000, "draws": 4 * MAX_DRAWS},
+        {"rhat": 1.5, "ess": 5, "runs": MAX_RUNS},
     ],
     ids=["converged", "still diverging", "out of draws", "out of reach"],
 )
@@ -32,19 +35,19 @@ def test_when_there_is_no_more_to_do(state):
 
 
 @pytest.mark.parametrize(
-    ("state", "more"), [({"rhat": 1.011}, 112), ({"ess": 250}, 270), ({"tail": 100}, 450)]
+    ("state", "more"), [({"rhat": 1.011}, 112), ({"ess": 250}, 270), ({"tail": 150}, 450)]
 )
 def test_too_few_draws_are_continued_without_a_warm_up(state, more):
     plan = after(**state)
     assert (plan.warmup, plan.draws, plan.step_size) == (0, more, 0.2)
 
 
-def test_divergences_raise_the_acceptance_step_by_step():
-    first = after(divergences=20)
-    assert (first.acceptance, after(divergences=20, plan=first).acceptance) == (0.95, 0.985)
+def test_divergences_shorten_the_step_and_many_of_them_discard_the_run():
+    few, many = after(divergences=12), after(divergences=100)
+    assert (few.warmup, few.draws, bool(many.warmup)) == (0, 450, True)
+    assert many.step_size < few.step_size < 0.2
 
 
-def test_poor_mixing_takes_the_metric_from_the_draws_unless_the_chains_are_stuck():
-    assert np.diag(after(rhat=1.1, ess=40).metric) == pytest.approx([1, 100], rel=0.1)
-    stuck = after(rhat=3, ess=4, divergences=1500)
-    assert (stuck.step_size, stuck.metric.tolist()) == (0.02, PLAN.metric.tolist())
+def test_poor_mixing_asks_for_pilots_once_and_then_for_draws():
+    assert after(rhat=1.1, ess=40).pilots == 2
+    assert after(rhat=1.1, ess=40, plan=replace(PLAN, keeps_gradients=True)).warmup == 0

@@ -1,70 +1,123 @@
 """Stan's log density against enumeration over permutations."""
 
+import itertools
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import flavormix_core as fm
 from flavormix_core.data.classes import Classes
-from flavormix_core.data.patterns import count_patterns
+from flavormix_core.data.patterns import Grid, Patterns, Preselection, event_codes
 from flavormix_core.engine import programs
 from flavormix_core.engine.nuts import stan_model
-from flavormix_core.model.approximation.laplace import search
-from flavormix_core.model.likelihood import Likelihood
-from flavormix_core.model.mixture import Mixture
-from tests.support.oracles import all_classes, event_probability
+from flavormix_core.model.approximation.modes import find_modes
+from flavormix_core.model.approximation.transport import Soft, Transport
+from flavormix_core.model.problem import Composition, Problem
+from tests.support.oracles import all_classes, conditional_probability
 
-BINS = 7
+BINS = 5
 ADAPTIVE = fm.Prior(floor=0.02, leak=0.05, reshape=1)
 
 
-def compare(names, prior, seed):
-    rng = np.random.default_rng(seed)
-    classes = Classes(names)
-    events = rng.integers(BINS, size=(classes.jets, 12))
-    guides = rng.dirichlet(np.full(BINS, 5), len(classes.flavors))
-    mixture = Mixture(
-        Likelihood(classes), count_patterns(events, BINS)[0], prior.kind.build(guides)
+def patterns_of(rng, jets, n_bins, grid, preselection=None, events=14):
+    bins, pt = (
+        rng.integers(n_bins, size=(jets, events)),
+        rng.integers(grid.pt_bins, size=(jets, events)),
     )
-    mixture, gaussian, _ = search(mixture, np.full(len(classes), 1 / len(classes))).approximation()
-    point = gaussian.mean + 0.3 * rng.normal(size=len(gaussian.mean))
+    if preselection:
+        bins[: preselection.jets] = bins[: preselection.jets].clip(preselection.edge)
+    codes = event_codes(
+        pt * n_bins + bins, grid.pt_bins * n_bins, np.arange(events) % grid.strata, grid.strata
+    )
+    return Patterns.of_codes(*np.unique(codes, return_counts=True), jets, n_bins, grid)
+
+
+def problem_of(names, prior, seed, grid=Grid(), preselection=None, correlation="none"):  # noqa: B008
+    rng, classes = np.random.default_rng(seed), Classes(names)
+    patterns = patterns_of(rng, classes.jets, BINS, grid, preselection)
+    slopes = np.linspace(-1, 1, len(classes.flavors))[:, None] * np.arange(BINS)
+    guides = np.array([rng.dirichlet(5 + 20 * np.exp(each - each.max())) for each in slopes])
+    return Problem(
+        classes, patterns, guides, prior, seed, (), preselection, jet_correlation=correlation
+    )
+
+
+def compare(problem, transported=False):
+    rng, mode = np.random.default_rng(problem.seed), find_modes(problem)[0]
+    mixture, size, patterns = mode.mixture, len(mode.gaussian.mean), problem.patterns
+    transport = Transport(mode.gaussian.mean, np.ones(size))
+    if transported:
+        points, functionals = (
+            mode.gaussian.mean + rng.normal(size=(200, size)),
+            rng.normal(size=(2, size)),
+        )
+        soft = Soft(functionals, np.zeros(2), points @ functionals.T)
+        transport = transport.refitted(points, np.sin(points), soft)
+    free = transport.free(mode.gaussian.mean) + 0.3 * rng.normal(size=size)
 
     def enumerated(at):
-        fractions, curves = mixture.draws(at)
-        each = [event_probability(names, classes.flavors, fractions, curves, e) for e in events.T]
-        return np.log(each).sum() + mixture.log_prior(at)
+        draw, log_prior = mixture.draws_and_log_prior(transport.points(at))
+        each = [
+            conditional_probability(
+                problem.classes,
+                draw,
+                group,
+                patterns.groups.pt[:, group],
+                bins,
+                problem.preselection,
+            )
+            for bins, group in zip(patterns.bins.T, patterns.group, strict=True)
+        ]
+        return patterns.counts @ np.log(each) + log_prior
 
+    data = programs.unused_parts("mixture") | mixture.stan_data() | transport.stan_data()
     model = stan_model(programs.executable("mixture"))
-    density, *gradient = model.log_prob(
-        mixture.stan_parameters(point),
-        programs.unused_parts("mixture") | mixture.stan_data(),
-        sig_figs=15,
-    ).iloc[0]
-    assert density == pytest.approx(enumerated(point), rel=1e-10)
-    step = 1e-6 * rng.normal(size=len(point))
+    density, *gradient = model.log_prob({"free": free}, data, sig_figs=15).iloc[0]
+    assert density == pytest.approx(enumerated(free), rel=1e-10)
+    assert density == pytest.approx(mixture.log_density(transport.points(free)), rel=1e-10)
+    step = 1e-6 * rng.normal(size=size)
     assert 2 * step @ gradient == pytest.approx(
-        enumerated(point + step) - enumerated(point - step), rel=1e-4
+        enumerated(free + step) - enumerated(free - step), rel=1e-4
     )
 
 
 @pytest.mark.parametrize("flavors", ["cb", "lcb"])
 @pytest.mark.parametrize("jets", range(1, 7))
 def test_every_class_of_each_size(jets, flavors):
-    compare(all_classes(flavors, jets), ADAPTIVE, jets)
+    compare(problem_of(all_classes(flavors, jets), ADAPTIVE, jets))
 
 
 @pytest.mark.parametrize("names", [("llll", "blll", "bbll"), ("bbb", "lcb"), ("cc", "bb")])
-def test_sparse_class_lists(names):
-    compare(names, ADAPTIVE, 0)
+def test_sparse_class_lists_on_a_bent_sheet(names):
+    compare(problem_of(names, ADAPTIVE, 0), transported=True)
 
 
 @pytest.mark.parametrize(
     "settings",
     [
-        {"name": "gp"},
+        {"name": "gp", "gp_variances": (0.1, 0.5), "gp_lengths": (1, 30)},
         {"name": "dirichlet"},
         {"name": "unimodal"},
-        {"name": "point", "modes": (2, 6)},
+        {"name": "point", "modes": (2, 4)},
     ],
 )
-def test_each_prior(settings):
-    compare(("cccc", "ccbb", "bbbb"), fm.Prior(**settings), 1)
+def test_each_prior_with_all_but_pt(settings):
+    names, prior = ("cccc", "ccbb", "bbbb"), fm.Prior(**settings)
+    compare(problem_of(names, prior, 1, Grid(1, 2, 2), Preselection(1, 2), "fit"))
+
+
+@pytest.mark.parametrize(
+    ("jets", "flavors", "composition"),
+    list(itertools.product((2, 3, 4), ("cb", "lcb"), (False, True))),
+)
+def test_every_feature_at_once(jets, flavors, composition):
+    problem = problem_of(
+        all_classes(flavors, jets), ADAPTIVE, jets, Grid(3, 2, 2), Preselection(jets // 2, 3), "fit"
+    )
+    if composition:
+        rng, groups = np.random.default_rng(0), problem.patterns.groups
+        labels = rng.integers(len(flavors), size=(jets, 60))
+        events = Patterns(labels, np.ones(60), len(flavors), np.arange(60) % len(groups), groups)
+        problem = replace(problem, composition=Composition(events, 0.1))
+    compare(problem)

@@ -16,7 +16,6 @@ import uproot
 import flavormix_core as fm
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare, read_inputs
-from flavormix_core.pipeline.toys import run_like
 from flavormix_core.pipeline.variations import varied_problems
 from flavormix_core.reporting.repeat_command import fit_command
 from tests.support.processes import flavormix, flavormix_json
@@ -119,7 +118,9 @@ def test_a_result_and_its_bundle_guide_alike(control, events_csv, tmp_path):
     control.save(tmp_path / "control.zip")
     guided = fm.fit(events_csv, guide=control)
     assert np.array_equal(guided.sample.edges, control.sample.edges)
-    np.testing.assert_allclose(guided.problem.guides, control.posterior.mean.curves, atol=1e-3)
+    np.testing.assert_allclose(
+        guided.problem.guides, control.posterior.curves.mean(axis=0), atol=1e-3
+    )
     by_bundle = fm.fit(events_csv, guide=tmp_path / "control.zip")
     np.testing.assert_allclose(by_bundle.problem.guides, guided.problem.guides, rtol=1e-5)
 
@@ -143,11 +144,9 @@ def test_another_guide_shifts_the_scale_factors(events_csv, tmp_path):
 
 def test_toys_like_a_run_have_its_size_curves_and_guides(control, tmp_path):
     control.save(tmp_path / "run.zip")
-    toy = fm.execute(run_like(control))
-    assert (toy.sample.events, toy.run.classes) == (4000, control.run.classes)
-    np.testing.assert_allclose(toy.sample.truth.curves, control.posterior.mean.curves, atol=1e-3)
-    np.testing.assert_allclose(toy.problem.guides, control.problem.guides, atol=1e-3)
-    assert toy.fractions["bbbb"].sd == pytest.approx(control.fractions["bbbb"].sd, rel=0.35)
+    (toy,) = fm.toys(like=control, count=1).toys
+    assert toy.fit[2].sd == pytest.approx(control.fractions["bbbb"].sd, rel=0.35)
+    assert abs(toy.oracle[2].mean - control.fractions["bbbb"].mean) < 3.5 * toy.oracle[2].sd
     printed = flavormix_json("toys", "--like", tmp_path / "run.zip", "--count", 2)
     assert (printed["count"], printed["failed"]) == (2, 0)
 

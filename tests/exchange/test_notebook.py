@@ -33,7 +33,16 @@ def test_a_notebook_goes_from_nanoaod_to_a_figure_and_a_table(shared, tmp_path):
 
 def test_every_plot_method_draws(result):
     methods = [name for name in dir(result) if name.startswith("plot_")]
-    assert len(methods) == 7
+    assert len(methods) == 11
+    run = fm.Run(binning=fm.Binning(bins=6)).modelling(
+        pt_bins=(25, 60), spectrum=["mass", "50", "150", "250"]
+    )
+    structured = fm.execute(run)
+    for name in ("plot_pt_curves", "plot_scale_factors", "plot_spectrum", "plot_yields"):
+        methods.remove(name)
+        assert getattr(structured, name)().data
+        with pytest.raises(fm.InputError, match="Fit again"):
+            getattr(result, name)()
     assert all(getattr(result, name)().data for name in methods)
     assert all(result.plot_check(name).data for name in ("tags", "correlation"))
     with pytest.raises(fm.InputError, match="Choose from scores"):

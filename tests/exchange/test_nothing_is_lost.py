@@ -123,7 +123,7 @@ def edited(bundle, part, name, edit):
 
 
 def test_every_edit_of_a_bundles_arrays_is_refused(bundle):
-    edits = (np.negative, lambda a: a[..., 1:], lambda a: a * np.nan, lambda a: a.astype(str))
+    edits = (lambda a: -a - 1, lambda a: a[..., 1:], lambda a: a * np.nan, lambda a: a.astype(str))
     for part in ("events.npz", "draws.npz"):
         with zipfile.ZipFile(bundle) as archive:
             names = set(np.load(io.BytesIO(archive.read(part)))) - {"details"}

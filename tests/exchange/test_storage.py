@@ -201,3 +201,18 @@ def test_the_cache_key_follows_code_in_any_folder(tmp_path, monkeypatch):
         (tmp_path / "new/deeper/module.py").write_text(code)
         digests.add(cache._code_digest.__wrapped__())
     assert len(digests) == 2
+
+
+def test_a_bundle_and_a_link_of_format_2_still_open_with_independent_jets():
+    """The stored files are never to be regenerated."""
+    with zipfile.ZipFile(STORED / "format-2.zip") as archive:
+        saved = json.loads(archive.read("manifest.json"))["summary"]
+    result = fm.load(STORED / "format-2.zip")
+    opened = json.loads(json.dumps(result.to_json()))
+    for key in ("events", "edges", "diagnostics", "weights", "fractions", "curves"):
+        assert opened[key] == saved[key]
+    for row, old in zip(opened["efficiencies"], saved["efficiencies"], strict=True):
+        assert row["scale_factor"]["mean"] == pytest.approx(old["scale_factor"]["mean"])
+    run = from_query({"v": "2", "setup": (STORED / "link-2.txt").read_text().strip()})
+    assert (run.simulation.correlation, run.seed) == (0.3, 4)
+    assert run.structure == result.run.structure == fm.Structure(jet_correlation="none")

@@ -2,27 +2,48 @@ import numpy as np
 import pytest
 
 import flavormix_core as fm
-from flavormix_core.model.approximation.laplace import search
-from flavormix_core.model.mixture import Mixture
+from flavormix_core.model.approximation.modes import find_modes
+from flavormix_core.model.approximation.transport import LINEAR, Soft, Transport
 from flavormix_core.pipeline.inputs import prepare
 
 
-@pytest.mark.parametrize("classes", ["c,b", "b,l,c", "cc,bb"])
-def test_the_jacobian_is_the_determinant_of_the_map(classes):
-    count = classes.count(",") + 1
-    source = fm.Simulation(events=20_000, fractions=[1 / count] * count)
+def jacobian(function, point):
+    return np.array(
+        [(function(point + s) - function(point - s)) / 2e-6 for s in 1e-6 * np.eye(len(point))]
+    )
+
+
+@pytest.mark.parametrize(
+    ("classes", "fractions"),
+    [
+        ("c,b", (0.5, 0.5)),
+        ("b,l,c", (0.3, 0.3, 0.4)),
+        ("cc,bb", (0.5, 0.5)),
+        ("ccc,cbb,bbb", (0.5, 0.5, 0)),
+    ],
+)
+def test_the_jacobian_is_the_determinant_of_the_map(classes, fractions):
+    source = fm.Simulation(events=20_000, fractions=fractions)
     _, problem = prepare(fm.Run(source=source, classes=classes, binning=fm.Binning(bins=8)))
-    start = Mixture(problem.likelihood, problem.patterns, problem.curve_prior)
-    adapted, gaussian, _ = search(start, source.true_fractions(problem.classes)).approximation()
-    plain = Mixture(adapted.likelihood, adapted.patterns, adapted.prior)
-    size = len(gaussian.mean)
+    mode = find_modes(problem)[0]
+    mixture, mean = mode.mixture, mode.gaussian.mean
+    assert bool(mixture.rare) or all(fractions)
+    for point in mean + 0.4 * np.random.default_rng(0).normal(size=(3, len(mean))):
+        slopes = jacobian(lambda at: mixture.layout.join(mixture.plain(at)[0]), point)
+        assert mixture.plain(point)[1] == pytest.approx(np.linalg.slogdet(slopes)[1], abs=1e-5)
 
-    def mapped(point):
-        return plain.layout.join(adapted.plain(point))
 
-    for point in gaussian.mean + 0.4 * np.random.default_rng(0).normal(size=(3, size)):
-        slopes = [
-            (mapped(point + step) - mapped(point - step)) / 2e-6 for step in 1e-6 * np.eye(size)
-        ]
-        expected = plain.log_prior(mapped(point)) + np.linalg.slogdet(slopes)[1]
-        assert adapted.log_prior(point) == pytest.approx(expected, abs=1e-5)
+def test_a_banana_is_straightened_with_a_constant_jacobian():
+    rng = np.random.default_rng(0)
+    along, across, other = rng.standard_normal((3, 2000))
+    points = np.c_[along, along**2 + 0.05 * across, 3 * other]
+    gradients = np.c_[40 * along * across - along, -20 * across, -other / 3]
+    soft = Soft(np.eye(1, 3), np.array([LINEAR]), points[:, :1])
+    transport = Transport(np.zeros(3), np.eye(3)).refitted(points, gradients, soft)
+    free = transport.free(points)
+    assert transport.points(free) == pytest.approx(points)
+    assert np.cov(free.T) == pytest.approx(np.eye(3), abs=0.7)
+    slopes = np.array([jacobian(transport.points, each) for each in free[:5]])
+    assert np.linalg.det(slopes) == pytest.approx(np.linalg.det(transport.root))
+    by_free = np.einsum("dij,dj->di", slopes, gradients[:5])
+    assert transport.gradients(points[:5], by_free) == pytest.approx(gradients[:5], abs=1e-4)

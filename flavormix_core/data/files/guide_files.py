@@ -9,6 +9,7 @@ from flavormix_core.data.files.reading import Reader
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Table
 from flavormix_core.data.guides import NORMALISED, Guide, HistogramGuide, LabelledGuide
+from flavormix_core.data.structure import Structure
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.progress import Progress, no_progress
 
@@ -19,7 +20,11 @@ NO_EVENTS = (
 
 
 def read_guide_files(
-    source: EventFile, fitted: EventFile | None, jets: int, progress: Progress = no_progress
+    source: EventFile,
+    fitted: EventFile | None,
+    structure: Structure,
+    jets: int,
+    progress: Progress = no_progress,
 ) -> Guide:
     """Columns that are not named are those of the `fitted` file, where the guide has them."""
     files, _ = source.listed()
@@ -46,7 +51,10 @@ def read_guide_files(
             f"The guide {table.title} lacks the sample's score column {quoted(missing)}. Name its "
             "own score columns (--guide-scores), or use a guide scored by the same tagger."
         )
-    return _labelled(Reader(source, True, progress), jets)
+    if not structure.composition:  # the curves are the same in every region
+        source, structure = source.changed(regions=()), structure.changed(regions=(), spectrum=None)
+    guide = _labelled(Reader(source, structure, True, progress), jets)
+    return guide.preselected(structure.pretag) if structure.pretag else guide
 
 
 def _labelled(reader: Reader, jets: int) -> LabelledGuide:

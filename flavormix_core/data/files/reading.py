@@ -16,6 +16,7 @@ from flavormix_core.data.files.selection import Selection
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Chunk, NoEventsError, Table
 from flavormix_core.data.stream import JetStream
+from flavormix_core.data.structure import Structure
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_JETS, MAX_SELECTED_EVENTS
 from flavormix_core.progress import Progress, no_progress
@@ -29,12 +30,23 @@ class Reader:
     """The first file settles the columns, which every other has to have."""
 
     def __init__(
-        self, source: EventFile, is_guide: bool = False, progress: Progress = no_progress
+        self,
+        source: EventFile,
+        structure: Structure | None = None,
+        is_guide: bool = False,
+        progress: Progress = no_progress,
     ) -> None:
-        self.source, self._progress = source, progress
+        self.source, self.structure, self._progress = source, structure or Structure(), progress
         self.files, self._notes = source.listed()
         self._first, self.table = self._first_with_events()
         self.columns = resolve(source, self.table, is_guide)
+        if self.structure.pt_bins and not self.columns.pt:
+            if not is_guide:
+                raise InputError(
+                    f"{self.table.title} has no pT column to bin. Name it (--pt), or drop the pT "
+                    "bins (--pt-bins)."
+                )
+            self.structure = self.structure.changed(pt_bins=())
         others = len(self.files) - 1
         self.title = self.table.title + f" and {others:,} more" * bool(others)
 
@@ -43,7 +55,11 @@ class Reader:
             table = self.source.open(file)
             if file == self.files[-1] or not table.is_empty():
                 break
-        return file, self.source.viewed(table, file, len(self.files))
+        return file, self._viewed(table, file)
+
+    def _viewed(self, table: Table, file: Listed) -> Table:
+        derived = bool(self.structure.regions or self.structure.spectrum)
+        return self.source.viewed(table, file, len(self.files), derived)
 
     def sample(self, jets: int | None, usual: int | None = None) -> JetStream:
         """With `jets` None, one for each score column, or the usual number of a per-jet branch."""
@@ -97,16 +113,12 @@ class Reader:
         has_events = False
         for index, file in enumerate(self.files):
             try:
-                table = (
-                    self.table
-                    if file == self._first
-                    else self.source.viewed(self.source.open(file), file, len(self.files))
-                )
-                if table.events == 0 and file != self._first:
+                is_first = file == self._first
+                table = self.table if is_first else self._viewed(self.source.open(file), file)
+                if table.events == 0 and not is_first:
                     continue
-                selection = Selection(
-                    table, self.source, self.columns.required_of(table), jets, labels
-                )
+                columns = self.columns.required_of(table)
+                selection = Selection(table, self.source, self.structure, columns, jets, labels)
                 for chunk in table.chunks(selection.numbers, selection.columns.flavors):
                     within, has_events = chunk.rows[-1] / (table.events or np.inf), True
                     yield file, selection, chunk, (index + within) / len(self.files)
@@ -142,6 +154,10 @@ class Reader:
             if source.scales:
                 weights = np.ones(len(part.rows)) if part.weights is None else part.weights
                 part = replace(part, weights=source.scales[file.given] * weights)
+            if source.regions:
+                region = list(dict.fromkeys(source.regions)).index(source.regions[file.given])
+                within = np.zeros(len(part.rows), np.int16) if part.strata is None else part.strata
+                part = replace(part, strata=region * self.structure.spectrum_bins + within)
             last = file
             yield replace(part, files=((file.name, len(part.rows)),))
         labels.check_codes(self.title)

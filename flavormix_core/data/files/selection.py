@@ -1,8 +1,9 @@
 """From a chunk of rows to the leading jets of the events that pass the cuts."""
 
+import itertools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from flavormix_core.data.files.expressions import Expression, is_true, parse
 from flavormix_core.data.files.flavor_codes import FlavorReader
 from flavormix_core.data.files.sources import EventFile
 from flavormix_core.data.files.table import Chunk, Column, Table, plain
+from flavormix_core.data.structure import Structure
 from flavormix_core.errors import InputError, quoted
 
 MOMENTUM = re.compile(r"(?<![a-z])(jets?)?(pt|et|met|ht)(?![a-z])")
@@ -27,6 +29,7 @@ class Selection:
 
     table: Table
     source: EventFile
+    structure: Structure
     columns: Columns
     jets: int
     labels: FlavorReader
@@ -36,22 +39,72 @@ class Selection:
         return list(map(parse, self.source.cuts))
 
     @property
+    def regions(self) -> dict[str, Expression]:
+        return {name: parse(cut) for name, cut in self.structure.region_cuts.items()}
+
+    @property
     def numbers(self) -> list[str]:
         """The columns to read, beside the labels."""
         columns = self.columns
-        of_cuts = (self.table.require(name) for cut in self.cuts for name in cut.names)
-        return [*columns.scores, *columns.pt, *columns.eta, *columns.weight, *of_cuts]
+        named = [name for cut in (*self.cuts, *self.regions.values()) for name in cut.names]
+        named += [self.structure.spectrum.column] if self.structure.spectrum else []
+        others = map(self.table.require, named)
+        return [*columns.scores, *columns.pt, *columns.eta, *columns.weight, *others]
 
     def check_units(self, chunk: Chunk) -> None:
         floors = [(name, low, "--cut") for cut in self.cuts for name, low in cut.floors]
         floors = [each for each in floors if MOMENTUM.search(plain(each[0]))]
         if self.source.min_pt:
             floors.append((self.columns.pt[0], self.source.min_pt, "--min-pt"))
+        if self.structure.pt_bins:
+            floors.append((self.columns.pt[0], self.structure.pt_bins[-1], "--pt-bins"))
         for name, low, option in floors:
             values = chunk.columns[self.table.require(name)].values[:10_000]
             screening.check_units(f"{quoted(name)} of {self.table.title}", values, low, option)
 
     def of(self, chunk: Chunk) -> Jets:
+        jets, alive = self._leading(chunk)
+        regions, spectrum = self.regions, self.structure.spectrum
+        if not (regions or spectrum):
+            return jets
+        inside = np.ones(len(jets.rows), bool)
+        strata: Ints = np.zeros(len(inside), int)
+        if regions:
+            region = self._region_of(chunk, alive)
+            strata, inside = region * self.structure.spectrum_bins, region >= 0
+            jets = jets.kept(inside, "in a region")
+        if spectrum:
+            column = chunk.columns[self.table.require(spectrum.column)]
+            what = f"Column {quoted(spectrum.column)}"
+            bins = spectrum.bin_of(_of_events(column, what, "--spectrum")[alive])
+            step = f"with {spectrum.column} from {spectrum.edges[0]:g} to {spectrum.edges[-1]:g}"
+            jets = jets.kept(bins[inside] >= 0, step)
+            strata, inside = strata + bins, inside & (bins >= 0)
+        return replace(jets, strata=strata[inside].astype(np.int16))
+
+    def _value_of(self, expression: Expression, chunk: Chunk) -> Column:
+        return expression.of({n: chunk.columns[self.table.require(n)] for n in expression.names})
+
+    def _region_of(self, chunk: Chunk, alive: Bools | slice) -> Ints:
+        """Outside them all, -1."""
+        tests = {name: self._value_of(cut, chunk) for name, cut in self.regions.items()}
+        inside = np.array(
+            [
+                is_true(_of_events(test, f"The region {quoted(name)}", "--region"))[alive]
+                for name, test in tests.items()
+            ]
+        )
+        if (twice := inside.sum(axis=0) > 1).any():
+            first, second, *_ = itertools.compress(tests, inside[:, twice.argmax()])
+            place = self.table.place(int(chunk.rows[alive][twice.argmax()]))
+            raise InputError(
+                f"{self.table.title}, {place}: the event lies in both {quoted(first)} and "
+                f"{quoted(second)}, and would count twice. Make the regions disjoint (--region)."
+            )
+        return np.where(inside.any(axis=0), inside.argmax(axis=0), -1)
+
+    def _leading(self, chunk: Chunk) -> tuple[Jets, Bools | slice]:
+        """With the chunk's events that they come from."""
         columns, events = self.columns, len(chunk.rows)
         lengths = self._jets_per_event(chunk)
         is_flat = lengths is None
@@ -65,9 +118,9 @@ class Selection:
         steps = [("in the file", events)]
         if self._keeps_all(chunk, is_flat):
             steps.append((f"with {self.jets} or more jets", events))
-            return self._jets(
-                chunk, slice(None), values(columns.scores), values(columns.flavors), steps
-            )
+            every = slice(None)
+            scores, flavors = values(columns.scores), values(columns.flavors)
+            return self._jets(chunk, every, scores, flavors, steps), every
 
         lengths = np.full(events, len(columns.scores)) if lengths is None else lengths
         bounds = np.append(0, np.cumsum(lengths))
@@ -89,7 +142,10 @@ class Selection:
             kept = _by_falling_pt(kept, per_jet(columns.pt), bounds, before)
         chosen = kept[before[:-1][alive] + np.arange(self.jets)[:, None]]
         flavors = list(per_jet(columns.flavors)[chosen]) if columns.flavors else []
-        return self._jets(chunk, alive, list(per_jet(columns.scores)[chosen]), flavors, steps)
+        jets = self._jets(chunk, alive, list(per_jet(columns.scores)[chosen]), flavors, steps)
+        if self.structure.pt_bins:
+            jets = replace(jets, pt_bins=self.structure.pt_bin_of(per_jet(columns.pt)[chosen]))
+        return jets, alive
 
     def _keeps_all(self, chunk: Chunk, is_flat: bool) -> bool:
         source, columns = self.source, self.columns
@@ -97,6 +153,7 @@ class Selection:
             is_flat
             and len(columns.scores) == self.jets
             and (source.min_pt, source.max_eta, source.cuts) == (None, None, ())
+            and not self.structure.pt_bins
             and not any(np.isnan(chunk.columns[name].values).any() for name in columns.scores)
             and all((chunk.columns[name].values > 0).all() for name in columns.pt)
         )
@@ -117,11 +174,13 @@ class Selection:
                 f"after pT > {source.min_pt:g}",
                 Column(per_jet(columns.pt) > source.min_pt, lengths),
             )
+        for lowest in self.structure.pt_bins[:1]:
+            yield f"after pT from {lowest:g}", Column(per_jet(columns.pt) >= lowest, lengths)
         if source.max_eta is not None:
             central = np.abs(per_jet(columns.eta)) < source.max_eta
             yield f"after |eta| < {source.max_eta:g}", Column(central, lengths)
         for cut in self.cuts:
-            found = cut.of({name: chunk.columns[self.table.require(name)] for name in cut.names})
+            found = self._value_of(cut, chunk)
             passes, own = is_true(found.values), found.lengths
             if is_flat and found.padded and own is not None:
                 places = places_in_family(self.table, columns.scores, own[0])
@@ -158,18 +217,7 @@ class Selection:
 
     def _weights(self, chunk: Chunk, alive: Bools | slice) -> Floats:
         (name,), option = self.columns.weight, self.columns.option("weight")
-        weights, lengths = chunk.columns[name].values, chunk.columns[name].lengths
-        if lengths is not None:
-            # With one row a jet, each jet repeats its event's.
-            weights, repeated = weights[(np.cumsum(lengths) - lengths)[lengths > 0]], weights
-            if not (
-                lengths.all()
-                and np.array_equal(np.repeat(weights, lengths), repeated, equal_nan=True)
-            ):
-                raise InputError(
-                    f"Column {quoted(name)} is not one weight for each event. Choose another, or "
-                    f"none ({option})."
-                )
+        weights = _of_events(chunk.columns[name], f"Column {quoted(name)}", option)
         if not (finite := np.isfinite(weights[alive])).all():
             place = self.table.place(int(chunk.rows[alive][finite.argmin()]))
             raise InputError(
@@ -194,6 +242,17 @@ class Selection:
                 f"Branch {quoted(first)} already holds every jet. Name it alone (--scores)."
             )
         return lengths
+
+
+def _of_events(column: Column, what: str, option: str) -> NDArray[Any]:
+    values, lengths = column.values, column.lengths
+    if lengths is None:
+        return values
+    # With one row a jet, each jet repeats its event's.
+    firsts = values[(np.cumsum(lengths) - lengths)[lengths > 0]]
+    if not (lengths.all() and np.array_equal(np.repeat(firsts, lengths), values, equal_nan=True)):
+        raise InputError(f"{what} has a value for each jet. Give one for each event ({option}).")
+    return firsts
 
 
 def _by_falling_pt(kept: Ints, pt: Floats, bounds: Ints, before: Ints) -> Ints:

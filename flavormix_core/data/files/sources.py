@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from flavormix_core.data.files.formats import open_table
 from flavormix_core.data.files.listing import Listed, list_files
 from flavormix_core.data.files.table import Table
+from flavormix_core.data.structure import check_region_names
 from flavormix_core.errors import InputError
 from flavormix_core.limits import MAX_EXPRESSIONS
 from flavormix_core.settings import Settings
@@ -36,8 +37,10 @@ class EventFile(Settings):
     """Left out, a guide's is found by its name; "none" turns it off."""
     scales: tuple[Annotated[float, Field(gt=0)], ...] = ()
     """A factor on the weights of each path's events."""
+    regions: tuple[str, ...] = ()
+    """The region of each path's events, where each region has its own."""
     held: Any = Field(default=None, repr=False)
-    """A `Table` or a `Guide` in memory, which `path` then only names."""
+    """In memory, a `Guide` or one `Table` for each path, which `path` then only names."""
 
     @field_validator("path", mode="before")
     @classmethod
@@ -60,6 +63,9 @@ class EventFile(Settings):
                 f"The guides number {len(self.paths)}, and their factors {len(self.scales)}. Give "
                 "one for each (--guide-scales); a quoted glob or a folder counts as one guide."
             )
+        check_region_names(self.regions)
+        if self.regions and len(self.regions) != len(self.paths):
+            raise InputError("Name one region for each path.")
         return self
 
     @property
@@ -69,24 +75,23 @@ class EventFile(Settings):
     def listed(self) -> tuple[list[Listed], list[str]]:
         """With notes on what was passed over."""
         if self.held is not None:
-            return [Listed(Path(), None, self.paths[0], 0)], []
+            return [Listed(Path(), None, name, index) for index, name in enumerate(self.paths)], []
         return list_files(self.paths, self.tree)
 
     def open(self, file: Listed | None = None, expected: Sequence[str] = ()) -> Table:
         """The first file, unless another is given."""
         file = file or self.listed()[0][0]
         names = (*(self.scores or expected), *self.event_id)
-        return self.held or open_table(file.path, file.tree, names, file.name)
+        if self.held:
+            return self.held[file.given]
+        return open_table(file.path, file.tree, names, file.name)
 
-    def viewed(self, table: Table, file: Listed, files: int = 1) -> Table:
+    def viewed(self, table: Table, file: Listed, files: int = 1, derived: bool = False) -> Table:
         """With its jets gathered into events, and with the defined columns."""
-        if not (self.event_id or self.definitions or self.cuts):
+        derived = derived or bool(self.definitions or self.cuts)
+        if not (self.event_id or derived):
             return table
         from flavormix_core.data.files.views import ByEvent, Derived
 
         table = ByEvent(table, self.event_id, files == 1) if self.event_id else table
-        return (
-            Derived(table, self.definitions, file.partition)
-            if self.definitions or self.cuts
-            else table
-        )
+        return Derived(table, self.definitions, file.partition) if derived else table

@@ -11,28 +11,53 @@ import numpy as np
 
 from flavormix_core.arrays import Floats
 from flavormix_core.model.approximation.partly_centred import partly_centred
-from flavormix_core.model.likelihood import Draws
+from flavormix_core.model.approximation.rare_classes import with_rare_classes
 from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.priors.adaptive import LearnedScale
 from flavormix_core.model.priors.gp import StandardNormal
 
 DIFFERENCE = 1e-3
 SMALLEST_CURVATURE = 0.1
-EVIDENCE_ROUNDS, SETTLED_LOG_SCALE = 8, 0.05
-WIDEST_LOG_SCALE = 0.6
+EVIDENCE_ROUNDS, SETTLED_LOG_SCALE = 6, 0.1
+WIDEST_LOG_SCALE = 0.9
+ROUGHLY, NEARLY = 1.0, 0.3  # the last gain of a climb, in log density
+MOST_SEARCHED = 20_000  # patterns
 STEP_LENGTHS = np.array([2, 1, 0.5, 0.2, 0.05, 0.01, 0.001])
 
 
-def search(mixture: Mixture, fractions: Floats, scale: float = 0.3) -> "Start":
-    """To the nearest mode from these fractions, with the guides taken to be this wrong."""
+def search(
+    mixture: Mixture,
+    fractions: Floats,
+    scale: float = 0.3,
+    is_new: Callable[[Floats], bool] = lambda _: True,
+) -> "Start | None":
+    """To the nearest mode from these fractions, with the guides taken to be this wrong.
+
+    None as soon as the way leads to fractions that are not new.
+    """
     log_scale, fixed = np.empty(0), mixture
     if isinstance(mixture.prior, LearnedScale):
         # A flavor that is rare at the start keeps near its guide, and leaves the rest to others.
         shares = fractions @ mixture.likelihood.classes.content
-        log_scale = np.log(scale * np.sqrt(shares / shares.max()))
+        log_scale = np.full(len(mixture.prior.log_scale_mean), np.log(scale))
+        log_scale[: len(shares)] += np.log(shares / shares.max()) / 2
         fixed = _at_fixed_scales(mixture, mixture.prior.standardised(log_scale))
-    gaussian = _mode(fixed, _suited_to_fractions(fixed, fixed.start(fractions)))
-    return Start(mixture, gaussian, log_scale, fixed.draws(gaussian.mean).fractions)
+    rough = _thinned(fixed)
+    point = _suited_to_fractions(rough, rough.start(fractions))
+    point = find_mode(rough, point, ROUGHLY).mean
+    if not is_new(fixed.fractions(point)):
+        return None
+    gaussian = find_mode(fixed, point)
+    return Start(mixture, gaussian, log_scale) if is_new(fixed.fractions(gaussian.mean)) else None
+
+
+def _thinned(mixture: Mixture) -> Mixture:
+    """A sample of the events, which is enough to find the way."""
+    patterns = mixture.patterns
+    if len(patterns) <= MOST_SEARCHED:
+        return mixture
+    kept = np.random.default_rng(0).poisson(patterns.counts * MOST_SEARCHED / 3 / patterns.events)
+    return replace(mixture, patterns=replace(patterns, counts=kept)[kept > 0])
 
 
 @dataclass(frozen=True)
@@ -40,7 +65,6 @@ class Start:
     mixture: Mixture
     gaussian: Gaussian  # at fixed scales
     log_scale: Floats
-    fractions: Floats
 
     def approximation(self) -> tuple[Mixture, Gaussian, float]:
         """With its log evidence. The mixture that comes back is in the Gaussian's coordinates."""
@@ -48,11 +72,13 @@ class Start:
             return _with_learned_scales(
                 self.mixture, self.mixture.prior, self.gaussian, self.log_scale
             )
-        return self.mixture, self.gaussian, _log_evidence(self.mixture, self.gaussian)
+        log_evidence = _log_evidence(self.mixture, self.gaussian)
+        return *with_rare_classes(self.mixture, self.gaussian), log_evidence
 
 
 def _at_fixed_scales(mixture: Mixture, standardised: LearnedScale) -> Mixture:
-    return replace(mixture, prior=StandardNormal(standardised.baseline, standardised.basis))
+    prior = StandardNormal(standardised.baseline, standardised.basis, n_pt=standardised.n_pt)
+    return replace(mixture, prior=prior)
 
 
 def _log_evidence(mixture: Mixture, gaussian: Gaussian) -> float:
@@ -62,18 +88,16 @@ def _log_evidence(mixture: Mixture, gaussian: Gaussian) -> float:
 def _gradient_and_curvature(mixture: Mixture, point: Floats) -> tuple[Floats, Floats]:
     size = len(point)
     nearby = point + DIFFERENCE * np.vstack([np.eye(size), -np.eye(size), np.zeros(size)])
-    fractions, curves = mixture.draws(nearby)
-    natural = np.hstack([fractions, curves.reshape(len(nearby), -1)])
-    jacobian = (natural[:size] - natural[size:-1]) / (2 * DIFFERENCE)
-    gradient, information = mixture.likelihood.moments(
-        Draws(fractions[-1], curves[-1]), mixture.patterns, mixture.patterns.counts
-    )
-    above, below, here = np.split(mixture.log_prior(nearby), [size, 2 * size])
-    prior_curvature = np.maximum((2 * here - above - below) / DIFFERENCE**2, SMALLEST_CURVATURE)
-    return (
-        jacobian @ gradient + (above - below) / (2 * DIFFERENCE),
-        jacobian @ information @ jacobian.T + np.diag(prior_curvature),
-    )
+    (draws, log_prior), patterns = mixture.draws_and_log_prior(nearby), mixture.patterns
+    likelihood = mixture.likelihood
+    natural = likelihood.natural(draws)
+    slopes = (natural[:size] - natural[size:-1]) / (2 * DIFFERENCE)
+    gradient, information = likelihood.moments(draws[-1], patterns, patterns.counts, slopes)
+    above, below, here = log_prior[:size], log_prior[size:-1], log_prior[-1]
+    of_prior = np.diag(np.maximum((2 * here - above - below) / DIFFERENCE**2, SMALLEST_CURVATURE))
+    mixing = mixture.layout.spans["mixing"]
+    of_prior[mixing, mixing] = mixture.mixing.curvature(point[mixing])
+    return gradient + (above - below) / (2 * DIFFERENCE), information + of_prior
 
 
 def climb(
@@ -97,14 +121,14 @@ def climb(
     return Gaussian(point, np.linalg.inv(curvature))
 
 
-def _mode(mixture: Mixture, point: Floats) -> Gaussian:
-    return climb(mixture.log_density, partial(_gradient_and_curvature, mixture), point, 0.1)
+def find_mode(mixture: Mixture, point: Floats, tolerance: float = NEARLY) -> Gaussian:
+    return climb(mixture.log_density, partial(_gradient_and_curvature, mixture), point, tolerance)
 
 
 def _suited_to_fractions(mixture: Mixture, point: Floats) -> Floats:
     """The curves bend first. Otherwise every start would go straight to the guides' own answer."""
     held = np.zeros(len(point))
-    held[mixture.layout.spans["balance"]] = 1e12
+    held[: mixture.mixing.n_balance] = 1e12
 
     def derivatives(at: Floats) -> tuple[Floats, Floats]:
         gradient, curvature = _gradient_and_curvature(mixture, at)
@@ -126,29 +150,30 @@ def _with_learned_scales(
         shape = blocks["shape"]
         # How far the data, rather than the prior, determine each coefficient.
         determined = np.clip(1 - layout.split(np.diag(gaussian.covariance))["shape"], 0, 1)
-        offset, learned = -settled.log_scale_mean, settled.learned_variance
-        used, expected = (np.sum(learned * each, axis=1) + 1 for each in (shape**2, determined))
+        offset, own = -settled.log_scale_mean, settled.powers
+        used, expected = (each.ravel() @ own + 1 for each in (shape**2, determined))
         change = _scale_change(used, expected, offset, precision)
         if round_ == EVIDENCE_ROUNDS or np.abs(change).max() < SETTLED_LOG_SCALE:
             break
         log_scale = log_scale + change
         point = layout.join(blocks | {"shape": shape / np.sqrt(settled.variance(change))})
         settled = prior.standardised(log_scale)
-        gaussian = _mode(_at_fixed_scales(mixture, settled), point)
+        gaussian = find_mode(_at_fixed_scales(mixture, settled), point)
 
     explained = np.eye(shape.size) - gaussian.covariance[span, span]
-    own = _by_flavor(learned)
     scale_covariance = np.linalg.inv(precision + 2 * own.T @ explained**2 @ own)
     # A Gaussian misses the wall that the data put at large scales, so step carefully in them.
     shrink = np.minimum(WIDEST_LOG_SCALE / np.sqrt(np.diag(scale_covariance)), 1)
     scale_covariance *= np.outer(shrink, shrink)
     # How each coordinate's mode moves with each log scale.
-    pushed = gaussian.covariance[:, span] @ _by_flavor(2 * learned * shape)
-    drift = np.vstack([pushed, np.eye(len(shape))])
-    covariance = np.pad(gaussian.covariance, (0, len(shape))) + drift @ scale_covariance @ drift.T
+    pushed = gaussian.covariance[:, span] @ (2 * own * shape.reshape(-1, 1))
+    drift = np.vstack([pushed, np.eye(len(log_scale))])
+    covariance = (
+        np.pad(gaussian.covariance, (0, len(log_scale))) + drift @ scale_covariance @ drift.T
+    )
     joint = Gaussian(np.pad(gaussian.mean, (0, len(log_scale))), covariance)
     return (
-        *partly_centred(replace(mixture, prior=settled), joint, gaussian.covariance, own),
+        *partly_centred(*with_rare_classes(replace(mixture, prior=settled), joint), own),
         _log_evidence(_at_fixed_scales(mixture, settled), gaussian)
         - 0.5 * float(offset @ precision @ offset),
     )
@@ -162,8 +187,3 @@ def _scale_change(used: Floats, expected: Floats, offset: Floats, precision: Flo
         slope = pressure - expected - precision @ (offset + change)
         change = change + np.linalg.solve(precision + 2 * np.diag(pressure), slope).clip(-1, 1)
     return change
-
-
-def _by_flavor(values: Floats) -> Floats:
-    """From (flavors, coefficients) to one column for each flavor, zero in the others' rows."""
-    return (np.eye(len(values))[:, :, None] * values).reshape(len(values), -1).T

@@ -1,13 +1,16 @@
 """The posterior's local modes, and the weight of the part around each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from flavormix_core.arrays import Bools, Floats, blocks
+from flavormix_core.model.approximation.composition import fraction_prior
 from flavormix_core.model.approximation.laplace import search
+from flavormix_core.model.correlation import Correlation
+from flavormix_core.model.information import correlation_significance, slopes_of
 from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.problem import Problem
 
@@ -26,27 +29,56 @@ class Mode:
 
     @cached_property
     def fractions(self) -> Floats:
-        return self.mixture.draws(self.gaussian.mean).fractions
+        return self.mixture.fractions(self.gaussian.mean)
+
+    @cached_property
+    def errors(self) -> Floats:
+        mean, root = self.gaussian.mean, np.linalg.cholesky(self.gaussian.covariance)
+        slopes = slopes_of(lambda steps: self.mixture.fractions(mean + steps @ root.T), len(mean))
+        return np.linalg.norm(slopes, axis=0)
 
     def is_far_from(self, fractions: Floats) -> bool:
-        balance, contrasts = self.mixture.layout.spans["balance"], self.mixture.contrasts
-        slopes = (np.diag(self.fractions) - np.outer(self.fractions, self.fractions)) @ contrasts
-        errors = np.sqrt(np.diag(slopes @ self.gaussian.covariance[balance, balance] @ slopes.T))
-        return bool((np.abs(fractions - self.fractions) > DISTINCT * errors + 0.02).any())
+        return bool((np.abs(fractions - self.fractions) > DISTINCT * self.errors + 0.02).any())
 
 
 def find_modes(problem: Problem) -> list[Mode]:
-    """The best one with its labels in order, then its rivals."""
+    """The best one with its labels in order, then its rivals. Jets are correlated if need be."""
+    likelihood, patterns, jets = problem.likelihood, problem.patterns, problem.classes.jets
+    mixture = Mixture(
+        likelihood,
+        patterns,
+        fraction_prior(problem),
+        problem.curve_prior,
+        None,
+        separation=problem.separation,
+    )
+    if problem.jet_correlation != "fit":
+        best, *_ = modes = _modes_of(mixture, problem)
+        if problem.jet_correlation == "none" or jets == 1:
+            return modes
+        draw = best.mixture.draws(best.gaussian.mean)
+        if (
+            correlation_significance(likelihood, mixture.mixing, draw, patterns)
+            < problem.prior.kind.correlation_from
+        ):
+            return modes
+    return _modes_of(replace(mixture, correlation=Correlation.of(jets, patterns.events)), problem)
+
+
+def _modes_of(mixture: Mixture, problem: Problem) -> list[Mode]:
     classes = problem.classes
-    mixture = Mixture(problem.likelihood, problem.patterns, problem.curve_prior)
     heavy = classes.content[:, -1] / classes.jets
     found: list[Mode] = []
-    # Without guides the approximation is too rough to rank modes, and they mirror one another.
-    for slope, bend, scale in STARTS if problem.prior.kind.uses_guides else STARTS[:2]:
-        weights = np.exp(slope * heavy + 4 * bend * heavy * (1 - heavy))
-        start = search(mixture, weights / weights.sum(), scale)
+
+    def is_new(fractions: Floats) -> bool:
         # The first two may differ in their scales alone.
-        if len(found) < 2 or all(mode.is_far_from(start.fractions) for mode in found):
+        return len(found) < 2 or all(mode.is_far_from(fractions) for mode in found)
+
+    # Without guides the approximation is too rough to rank modes, and they mirror one another.
+    has_rivals = problem.prior.kind.uses_guides and not problem.composition
+    for slope, bend, scale in STARTS if has_rivals else STARTS[:2]:
+        weights = np.exp(slope * heavy + 4 * bend * heavy * (1 - heavy))
+        if start := search(mixture, weights / weights.sum(), scale, is_new):
             found.append(Mode(*start.approximation()))
     found.sort(key=lambda mode: -mode.log_evidence)
     ordered = [m for m in found if problem.labels.in_order(m.mixture.draws(m.gaussian.mean).curves)]

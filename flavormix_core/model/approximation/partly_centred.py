@@ -3,7 +3,7 @@
 They change the sampler's pace, never the posterior. stan/coordinates has the same map.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -12,59 +12,75 @@ from flavormix_core.arrays import Floats
 from flavormix_core.model.approximation.ridge import Ridge
 from flavormix_core.model.layout import Blocks
 from flavormix_core.model.mixture import Gaussian, Mixture
+from flavormix_core.model.priors.adaptive import LearnedScale
 
-MOST_SHARED = 10  # times its variance with all others held, for a coordinate's freedom
+# Among directions that are about equally free, this picks those that follow one scale alone.
+TIE_BREAK = 0.2
 
 
 @dataclass(frozen=True)
 class PartlyCentred(Mixture):
-    """Each coordinate of the shape grows with the scales as far as the events leave it free."""
+    """Each step along the posterior's own axes is a standard normal, given the scales.
 
-    uncentring: Floats  # (all coefficients, flavors): the power of each scale
+    Its precision is the prior's at those scales plus the events', and its mean is the events' pull
+    over that precision.
+    """
+
+    prior: LearnedScale
+    directions: Floats  # (all coefficients, steps), orthonormal
+    stiffness: Floats  # the events' part of each step's precision
+    pull: Floats
+    drift: Floats  # (mixing, steps): the fractions follow the curves
     ridge: Ridge | None
 
-    def plain(self, point: Floats) -> Blocks:
+    def _as_sampled(self, point: Floats) -> tuple[Blocks, Floats]:
         blocks = self.layout.split(point)
-        growth = np.exp(blocks["log_scale"] @ self.uncentring.T)
-        blocks["shape"] = blocks["shape"] * growth.reshape(blocks["shape"].shape)
-        return self.ridge.plain(blocks) if self.ridge else blocks
-
-    def log_prior(self, point: Floats) -> Floats:
-        log_jacobian = self.layout.split(point)["log_scale"] @ self.uncentring.sum(axis=0)
-        return super().log_prior(point) + log_jacobian
+        variance = self.prior.variance(blocks["log_scale"]).reshape(*point.shape[:-1], -1)
+        width = 1 / np.sqrt((1 / variance) @ self.directions**2 + self.stiffness)
+        steps = width * (width * self.pull + blocks["shape"].reshape(width.shape))
+        blocks["shape"] = (steps @ self.directions.T).reshape(blocks["shape"].shape)
+        blocks["mixing"] = blocks["mixing"] + steps @ self.drift.T
+        return self.ridge.plain(blocks) if self.ridge else blocks, np.log(width).sum(axis=-1)
 
     def stan_data(self) -> dict[str, Any]:
         return {
             **super().stan_data(),
-            "uncentring": self.uncentring.reshape(*self.prior.shape, -1),
-            "jacobian_power": self.uncentring.sum(axis=0),
+            "directions": self.directions,
+            "stiffness": self.stiffness,
+            "pull": self.pull,
+            "mixing_drift": self.drift,
             **(self.ridge.stan_data() if self.ridge else {}),
         }
 
 
 def partly_centred(
-    mixture: Mixture, gaussian: Gaussian, at_fixed_scales: Floats, powers: Floats
+    mixture: Mixture, gaussian: Gaussian, powers: Floats
 ) -> tuple[PartlyCentred, Gaussian]:
-    """The mode's log scales are zero. `at_fixed_scales` is the covariance of all before them.
+    """At the mode, the log scales are 0 and the prior's variances 1.
 
-    `powers` (all coefficients, flavors) says how each coefficient's prior widens with each scale.
+    `powers` (all coefficients, scales) says how each coefficient's prior widens with each scale.
     """
-    balance, shape, scales = (mixture.layout.spans[n] for n in ("balance", "shape", "log_scale"))
-    linear, ridge = np.eye(len(gaussian.mean)), None
-    if mixture.likelihood.classes.jets == 1:
-        ridge = Ridge.at(mixture, gaussian.mean, at_fixed_scales)
-        mixture = ridge.mixture
-        linear[balance, shape] = -ridge.balance_drift @ ridge.directions.T
-        linear[shape, shape] = ridge.directions.T
+    mixing, shape, scales = (mixture.layout.spans[n] for n in ("mixing", "shape", "log_scale"))
+    ridge = Ridge.at(mixture, gaussian.mean) if Ridge.suits(mixture) else None
+    mixture, joint = ridge.mixture if ridge else mixture, gaussian.covariance
+    at_fixed_scales = joint - joint[:, scales] @ np.linalg.solve(
+        joint[scales, scales], joint[scales]
+    )
+    of_shape = at_fixed_scales[shape, shape]
+    tie_break = TIE_BREAK * np.diag(of_shape) * (powers @ np.arange(1, powers.shape[1] + 1))
+    _, directions = np.linalg.eigh(of_shape + np.diag(tie_break))
+    drift = np.linalg.solve(of_shape, at_fixed_scales[shape, mixing]).T @ directions
+    precision = np.diag(directions.T @ np.linalg.solve(of_shape, directions)).clip(1)
+    steps = directions.T @ gaussian.mean[shape]
 
-    mean, steps = linear @ gaussian.mean, linear[shape, shape]
-    covariance = steps @ at_fixed_scales[shape, shape] @ steps.T
-    # One that is free only together with others would leave a narrow ridge as it grows.
-    alone = 1 / np.diag(np.linalg.inv(covariance))
-    free = np.minimum(np.diag(covariance), MOST_SHARED * alone).clip(0, 1)
-    uncentring = free[:, None] * (steps**2 @ powers)
-    linear[shape, scales] = -mean[shape, None] * uncentring
+    linear = np.eye(len(joint))
+    linear[mixing, shape] = -drift @ directions.T
+    mean = linear @ gaussian.mean
+    mean[shape], linear[shape, shape] = 0, np.sqrt(precision)[:, None] * directions.T
+    linear[shape, scales] = -2 * (steps / np.sqrt(precision))[:, None] * (directions.T**2 @ powers)
+    parts = {field.name: getattr(mixture, field.name) for field in fields(Mixture)}
+    own = {"stiffness": precision - 1, "pull": precision * steps, "drift": drift, "ridge": ridge}
     return (
-        PartlyCentred(mixture.likelihood, mixture.patterns, mixture.prior, uncentring, ridge),
-        Gaussian(mean, linear @ gaussian.covariance @ linear.T),
+        PartlyCentred(**parts, directions=directions, **own),
+        Gaussian(mean, linear @ joint @ linear.T),
     )

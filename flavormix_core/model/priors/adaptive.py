@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from flavormix_core.arrays import Floats
+from flavormix_core.arrays import Floats, applied
 from flavormix_core.data.curves import normalised
 from flavormix_core.data.screening import misfit
 from flavormix_core.model.layout import Blocks
@@ -17,7 +17,6 @@ from flavormix_core.model.priors.base import (
     Tuning,
     centred_basis,
     setting,
-    softmax,
 )
 
 FULL_FLOOR, FLOOR_KNEE = 0.025, 0.12
@@ -28,6 +27,9 @@ BULK_OFFSET = 0.2
 EDGE_VARIANCE = 0.2
 STRETCH, RESHAPE_KNEE = 0.7, 0.5
 SCALE_CORRELATION = 0.7
+PT_SHARE, PT_LENGTH = 0.4, 0.8  # of the shared deviations' size, and of the pT bins
+UNKNOWN_PT_SCALE = 0.9
+PT_COEFFICIENTS = 12, 36  # of each flavor, from few events to many
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,18 @@ class LearnedScale(CurvePrior):
 
     learned_variance: Floats  # (flavors, coefficients)
     fixed_variance: Floats
-    log_scale_mean: Floats  # (flavors)
+    scale_of: Floats  # (flavors, coefficients, scales): 1 for each coefficient's own
+    log_scale_mean: Floats  # one for each flavor, and one for the change with pT
     log_scale_covariance: Floats
 
     def variance(self, log_scale: Floats) -> Floats:
-        return self.learned_variance * np.exp(2 * log_scale)[..., None] + self.fixed_variance
+        squares = applied(self.scale_of, np.exp(2 * log_scale))
+        return self.learned_variance * squares + self.fixed_variance
+
+    @property
+    def powers(self) -> Floats:
+        """The learned variance of all coefficients, in the column of each one's scale."""
+        return np.concatenate(self.learned_variance[..., None] * self.scale_of)
 
     def standardised(self, log_scale: Floats) -> "LearnedScale":
         """The same prior, in units in which these scales and the variances at them are 1."""
@@ -61,23 +70,24 @@ class LearnedScale(CurvePrior):
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         log_scale = rng.multivariate_normal(self.log_scale_mean, self.log_scale_covariance, count)
-        return softmax(self.log_heights(rng.normal(0, np.sqrt(self.variance(log_scale)))))
+        return self.of_coefficients(rng.normal(0, np.sqrt(self.variance(log_scale))))
 
     def start(self) -> Blocks:
         return {**super().start(), "log_scale": self.log_scale_mean}
 
     def stan_data(self) -> dict[str, Any]:
         return {
-            "uses_learned_scale": 1,
-            "learned_variance": self.learned_variance.T,
-            "fixed_variance": self.fixed_variance.T,
+            "n_scales": len(self.log_scale_mean),
+            "learned_variance": self.powers,
+            "fixed_variance": self.fixed_variance.ravel(),
             "log_scale_mean": self.log_scale_mean,
             "log_scale_precision": np.linalg.inv(self.log_scale_covariance),
         }
 
 
 class Adaptive(PriorKind):
-    name, rank, covers = "adaptive", 0, True
+    name, rank, correlation_from = "adaptive", 0, 1.0
+    covers = spans_pt = keeps_flavors_apart = True
     summary = (
         "the default; it learns how wrong the guides are, and in toys its 95% intervals hold the "
         "truth about 9 times in 10 or more"
@@ -120,10 +130,13 @@ class Adaptive(PriorKind):
         }
         return {name: value for name, value in suited.items() if getattr(self, name) is None}
 
-    def build(self, guides: Floats) -> CurvePrior:
-        n_flavors, n_bins = guides.shape
+    def _heights(self, guides: Floats) -> tuple[Floats, Floats]:
+        """About which the curves lie, and the part of them that has leaked in."""
         leaked = (self.leak or 0) * _missing_tails(guides)
-        heights = guides + leaked + (self.floor or 0) / n_bins
+        return guides + leaked + (self.floor or 0) / guides.shape[1], leaked
+
+    def build(self, guides: Floats) -> LearnedScale:
+        (n_flavors, n_bins), (heights, leaked) = guides.shape, self._heights(guides)
         sides = self.mistag * normalised((guides + 0.002 / n_bins).T).T
         parts = [
             _shared_basis(
@@ -139,14 +152,52 @@ class Adaptive(PriorKind):
             basis,
             np.ones_like(fixed_variance),
             fixed_variance,
+            np.repeat(np.eye(n_flavors)[:, None], basis.shape[2], axis=1),
             np.full(n_flavors, np.log(self.scale_median)),
-            self.scale_spread**2
-            * (SCALE_CORRELATION + (1 - SCALE_CORRELATION) * np.eye(n_flavors)),
+            self._log_scale_covariance(n_flavors),
         )
 
+    def build_by_pt(
+        self, guides: Floats, by_pt: Floats, guide_knows_pt: bool, events: int
+    ) -> LearnedScale:
+        """Deviations are shared across pT, plus smaller ones that change smoothly with it."""
+        shared, (n_flavors, n_pt, _) = self.build(guides), by_pt.shape
+        places = np.linspace(0, 1, n_pt)
+        kernel = PT_SHARE**2 * _matern(np.abs(places[:, None] - places) / PT_LENGTH)
+        along_pt = centred_basis(kernel, 0.01)
+        # Of the many slight changes, keep those that reach the most jets.
+        seen = shared.basis - guides[:, None] @ shared.basis
+        sizes = (guides[:, None] @ seen**2)[:, 0] * shared.variance(np.zeros(n_flavors))
+        reach = (np.sum(along_pt**2, axis=0)[:, None] * sizes[:, None]).reshape(n_flavors, -1)
+        kept = np.argsort(-reach, axis=1)[:, : int(np.clip(np.sqrt(events) / 6, *PT_COEFFICIENTS))]
+        changes = np.array([np.kron(along_pt, own) for own in shared.basis])
+        changes = np.take_along_axis(changes, kept[:, None], axis=2)
+        fixed = np.take_along_axis(np.tile(shared.fixed_variance, along_pt.shape[1]), kept, axis=1)
+
+        covariance = self._log_scale_covariance(n_flavors + 1)
+        scale = self.scale_median
+        if not guide_knows_pt:  # then the whole change with pT has to be learned
+            covariance[-1, :-1] = covariance[:-1, -1] = 0
+            scale = UNKNOWN_PT_SCALE
+        scale_of = np.pad(shared.scale_of, ((0, 0), (0, kept.shape[1]), (0, 1)))
+        scale_of[:, -kept.shape[1] :, -1] = 1
+        return LearnedScale(
+            np.log(np.hstack([self._heights(own)[0] for own in by_pt.swapaxes(0, 1)])),
+            np.dstack([np.tile(shared.basis, (n_pt, 1)), changes]),
+            np.ones(scale_of.shape[:2]),
+            np.hstack([shared.fixed_variance, fixed]),
+            scale_of,
+            np.append(shared.log_scale_mean, np.log(scale)),
+            covariance,
+            n_pt=n_pt,
+        )
+
+    def _log_scale_covariance(self, count: int) -> Floats:
+        return self.scale_spread**2 * (SCALE_CORRELATION + (1 - SCALE_CORRELATION) * np.eye(count))
+
     def tuning(self, events: int) -> Tuning:
-        # This step just fills a tree of 15, so adapting it would only add noise.
-        return Tuning(step_size=0.32, acceptance=None, warmup=15)
+        # This step just fills a tree of 7, so adapting it would only add noise.
+        return Tuning(step_size=0.5, acceptance=None, warmup=15, draws=700)
 
 
 KIND = Adaptive
@@ -162,12 +213,15 @@ def _missing_tails(guides: Floats) -> Floats:
     return tails
 
 
+def _matern(distance: Floats) -> Floats:
+    return (1 + np.sqrt(3) * distance) * np.exp(-np.sqrt(3) * distance)
+
+
 def _kernel(guide: Floats, settings: Adaptive) -> Floats:
     """The covariance of one log curve's deformations, at a scale of 1."""
     n_bins = len(guide)
     bins = np.arange(n_bins)
-    scaled = np.sqrt(3) * np.abs(bins[:, None] - bins) / (settings.length * n_bins)
-    matern = (1 + scaled) * np.exp(-scaled)
+    matern = _matern(np.abs(bins[:, None] - bins) / (settings.length * n_bins))
     matern[[0, -1], [0, -1]] += EDGE_VARIANCE
     freedom = (n_bins * guide + BULK_OFFSET) ** settings.tail_stiffness
     from_mean = bins - guide @ bins

@@ -1,7 +1,7 @@
-"""What a prior on the curves has to provide. Curves are (..., flavors, bins)."""
+"""What a prior on the curves has to provide. Curves are (..., flavors, cells)."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -33,8 +33,9 @@ class CurvePrior(ABC):
     The log curve of each flavor is baseline + basis @ coefficients.
     """
 
-    baseline: Floats  # (flavors, bins)
-    basis: Floats  # (flavors, bins, coefficients)
+    baseline: Floats  # (flavors, cells)
+    basis: Floats  # (flavors, cells, coefficients)
+    n_pt: int = field(default=1, kw_only=True)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -58,7 +59,16 @@ class CurvePrior(ABC):
         return x["shape"]
 
     def curves(self, x: Blocks) -> Floats:
-        return softmax(self.log_heights(self.coefficients(x)))
+        return self.of_coefficients(self.coefficients(x))
+
+    def curves_by_pt(self, x: Blocks) -> Floats:
+        """(..., flavors, pT bins, bins)."""
+        curves = self.curves(x)
+        return curves.reshape(*curves.shape[:-1], self.n_pt, -1)
+
+    def of_coefficients(self, coefficients: Floats) -> Floats:
+        logs = self.log_heights(coefficients)
+        return softmax(logs.reshape(*logs.shape[:-1], self.n_pt, -1)).reshape(logs.shape)
 
     def log_heights(self, coefficients: Floats) -> Floats:
         by_flavor = [coefficients[..., f, :] @ basis.T for f, basis in enumerate(self.basis)]
@@ -96,12 +106,21 @@ class PriorKind(Settings):
     equation: ClassVar[str]  # LaTeX, for the lesson
     belief: ClassVar[str]
     covers: ClassVar[bool] = False  # in toys; otherwise a result says that it may not
+    keeps_flavors_apart: ClassVar[bool] = False
+    correlation_from: ClassVar[float] = 3.0
+    """In standard deviations of its test. A stiff prior would mend its guide with a correlation."""
+    spans_pt: ClassVar[bool] = False  # it has `build_by_pt`
     in_shifts: ClassVar[bool] = True
     thinnest_tail: ClassVar[float] = 1e-12  # an efficiency below this is not waited for
 
     @abstractmethod
     def build(self, guides: Floats) -> CurvePrior:
         """A prior without guides takes only its shape from them, and where to start."""
+
+    def build_by_pt(
+        self, guides: Floats, by_pt: Floats, guide_knows_pt: bool, events: int
+    ) -> CurvePrior:
+        raise NotImplementedError
 
     @abstractmethod
     def tuning(self, events: int) -> Tuning: ...

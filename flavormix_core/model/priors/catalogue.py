@@ -60,7 +60,20 @@ class Prior(_EverySetting):
                 )
         return self
 
+    def check_spans(self, n_pt: int) -> None:
+        if n_pt > 1 and not self.kind.spans_pt:
+            raise InputError(
+                f"The {self.name} prior does not say how a curve changes with pT. Choose the "
+                "adaptive prior (--prior), or drop the pT bins (--pt-bins)."
+            )
+
     def check_fits(self, n_flavors: int, n_bins: int) -> None:
+        for name, value in self.kind:
+            if isinstance(value, tuple) and len(value) != n_flavors and value != self.kind.peaks:
+                raise InputError(
+                    f"The setting {name} has {len(value)} values. Give {n_flavors}, one for each "
+                    "flavor in the order l, c, b."
+                )
         peaks = self.kind.peaks
         if peaks is not None and (
             len(peaks) != n_flavors or peaks[-1] > n_bins or list(peaks) != sorted(peaks)

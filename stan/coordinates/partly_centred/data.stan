@@ -1,3 +1,4 @@
-// Each coordinate grows with the scales, to these powers: model/approximation/partly_centred.py.
-array[size(log_scale_mean)] matrix[n_coefficients, n_flavors] uncentring;
-vector[size(log_scale_mean)] jacobian_power;
+// Steps that are standard normal, given the scales: model/approximation/partly_centred.py.
+matrix[size(fixed_variance), size(fixed_variance)] directions;
+vector[size(fixed_variance)] stiffness, pull;
+matrix[n_mixing, size(fixed_variance)] mixing_drift;

@@ -1,4 +1,7 @@
-if (uses_learned_scale) {
-  coefficients = shape .* exp(each_times(uncentring, log_scale));
-  target += dot_product(jacobian_power, log_scale);
+if (n_scales) {
+  vector[size(shape)] width = inv_sqrt(squared_directions * prior_precision + stiffness);
+  vector[size(shape)] steps = width .* (width .* pull + shape);
+  shape = directions * steps;
+  mixing += mixing_drift * steps;
+  target += sum(log(width));
 }

@@ -1,9 +1,7 @@
 // Straightens the ridge of one jet, with a Jacobian of 1: model/approximation/ridge.py.
 int<lower=0, upper=1> uses_ridge;
-matrix[n_classes, uses_ridge * n_flavors] content;
-array[uses_ridge * n_flavors] matrix[n_coefficients, n_flavors * n_coefficients] directions;
-matrix[n_classes - 1, uses_ridge * n_flavors * n_coefficients] balance_drift;
+matrix[n_classes - 1, uses_ridge * n_flavors] to_flavors;
 matrix[n_bins, uses_ridge * n_flavors] responsibility;
 vector[uses_ridge * n_bins] bend_at_mode;
 matrix[n_bins, uses_ridge * n_bins] bend_filter;
-array[uses_ridge * n_flavors] matrix[n_coefficients, n_bins] unbend;
+matrix[n_coefficients * n_flavors, uses_ridge * n_bins] unbend;

@@ -1,5 +1,6 @@
 if (uses_peak_average) {
   // The weights do not depend on their total, so pin it: a free total makes a funnel.
+  matrix[n_bins, n_flavors] peak_weight = in_columns(point, after_shape, n_bins, n_flavors);
   matrix[n_bins, n_flavors] weights
       = exp(log_gammas_lp(peak_weight, peak_concentration, peak_squeeze, peak_slope[1]));
   row_vector[n_flavors] log_total = log(ones_row_vector(n_bins) * weights);

@@ -1,3 +1,3 @@
 if (uses_standard_normal) {
-  target += -0.5 * sum(square(shape));
+  target += -0.5 * dot_self(shape);
 }

@@ -1,0 +1,38 @@
+"""The directions along which flavors turn into one another, which the events hardly see."""
+
+import numpy as np
+
+from flavormix_core.arrays import Floats
+from flavormix_core.model.approximation.transport import LINEAR, Soft
+from flavormix_core.model.information import slopes_of
+from flavormix_core.model.mixture import Mixture
+
+MOST_DIRECTIONS = 8
+# About, in standard deviations across the sheet. Below it, a polynomial adds more noise than help.
+LEAST_BEND = 6.0
+
+
+def soft_directions(mixture: Mixture, points: Floats) -> Soft | None:
+    """Those in which a pilot's draws (draws, size) would differ most if the jets had labels."""
+    likelihood, centre = mixture.likelihood, np.median(points, axis=0)
+    jets = likelihood.classes.jets * likelihood.events.sum()
+
+    def labelled(at: Floats) -> Floats:
+        draws = mixture.draws(at)
+        shares = (
+            likelihood.overall(draws.fractions)
+            @ likelihood.classes.content
+            / likelihood.classes.jets
+        )
+        return 2 * np.sqrt(shares[..., None] * draws.curves.mean(axis=-2)).reshape(len(at), -1)
+
+    seen = labelled(points)
+    seen -= seen.mean(axis=0)
+    variances, directions = (each[..., ::-1] for each in np.linalg.eigh(np.cov(seen.T)))
+    if variances[0] * np.sqrt(jets) < LEAST_BEND:
+        return None
+    count = min(MOST_DIRECTIONS, len(centre) // 4, len(variances) // 2)
+    slopes = slopes_of(lambda steps: labelled(centre + steps), len(centre))
+    functionals = (slopes @ directions[:, :count]).T
+    functionals /= (points @ functionals.T).std(axis=0)[:, None]
+    return Soft(functionals, LINEAR - functionals @ centre, seen @ directions[:, :count])
