@@ -40,6 +40,7 @@ data {
   #include priors/gammas/data.stan
   #include priors/increments/data.stan
   #include priors/peak_average/data.stan
+  #include priors/single_peak/data.stan
   #include priors/separation/data.stan
   #include coordinates/transport/data.stan
   #include coordinates/rare/data.stan
@@ -98,6 +99,7 @@ model {
   #include priors/standard_normal/model.stan
   #include priors/gammas/model.stan
   #include priors/increments/model.stan
+  #include priors/single_peak/model.stan
   matrix[n_cells, n_flavors] curves = exp(baseline + expanded(basis, coefficients));
   #include priors/peak_average/model.stan
   curves = curves .* inv(pooling * curves)[pt_of_cell];

@@ -136,8 +136,10 @@ def next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) -
     if diagnostics.converged:
         return None
     drawn, divergent = diagnostics.draws // CHAINS, diagnostics.divergences / diagnostics.draws
-    # Coordinates that come from draws have little more to gain.
-    efficiency = HOPELESS_EFFICIENCY if plan.keeps_gradients else POOR_EFFICIENCY
+    # Coordinates that come from draws have little more to gain, and a fresh run would throw away
+    # just the chains that have found a slow tail.
+    is_learned = plan.keeps_gradients or plan.diagonal
+    efficiency = HOPELESS_EFFICIENCY if is_learned else POOR_EFFICIENCY
     mixes_poorly = not diagnostics.ess_min > efficiency * diagnostics.draws
     step_size = _safer_step(chains) if divergent > AIMED_DIVERGENT else chains.step_size
     if divergent > MENDABLE_DIVERGENT or mixes_poorly:

@@ -116,3 +116,12 @@ def curves_figure(
             range=top and [0, top],
         ),
     )
+
+
+def modes_figure(sample: Sample, probabilities: dict[str, list[float]]) -> go.Figure:
+    traces = [
+        style.bars(np.arange(len(own)) + 1, own, style.FLAVOR_COLORS[f], flavor_name(sample, f))
+        for f, own in probabilities.items()
+    ]
+    axes = {"xaxis": style.axis("bin of the peak"), "yaxis": style.axis("probability")}
+    return style.figure(traces, 260, simulation_note(sample), barmode="overlay", **axes)

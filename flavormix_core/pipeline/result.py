@@ -123,6 +123,15 @@ class FitResult:
         spectrum, counts = self.run.structure.spectrum, self._counts_by_stratum.sum(axis=1)
         return FittedSpectrum.of(spectrum, self.run.classes, counts) if spectrum else None
 
+    @property
+    def mode_probabilities(self) -> dict[str, list[float]] | None:
+        """By flavor and bin, under a prior with exactly one peak."""
+        if not self.run.prior.kind.has_one_peak or self.run.prior.kind.pilot:
+            return None
+        curves = self.usable.curves
+        shares = np.eye(curves.shape[-1])[curves.argmax(axis=-1)].mean(axis=0)
+        return dict(zip(self.problem.classes.flavors, shares.tolist(), strict=True))
+
     @cached_property
     def jet_correlation(self) -> Estimate | None:
         """Of two jets' normal scores, given their flavors; None if the fit took it as zero."""

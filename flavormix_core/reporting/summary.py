@@ -49,7 +49,7 @@ def summary(result: FitResult) -> dict[str, Any]:
         "folded_jets": sample.folded,
         "edges": sample.edges.tolist(),
         "transform": "logit" if sample.in_logit else "none",
-        **dict.fromkeys(("fractions", "counts", "curves", "checks", "modes")),
+        **dict.fromkeys(("fractions", "counts", "curves", "checks", "modes", "mode_probabilities")),
         **dict.fromkeys(("error_without_prior", "set_by_prior", "islands")),
         **dict.fromkeys(("jet_correlation", "regions", "spectrum", "pt_curves")),
         "pt_edges": list(result.run.structure.pt_bins) or None,
@@ -95,6 +95,7 @@ def summary(result: FitResult) -> dict[str, Any]:
             ],
             "checks": {check.name: check.p_value for check in verdict.checks.all},
             "modes": result.posterior.modes,
+            "mode_probabilities": result.mode_probabilities,
             **_of_structure(result),
             "variations": [
                 {key: value for key, value in asdict(v).items() if key != "failure" and value != {}}

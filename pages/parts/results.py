@@ -74,6 +74,9 @@ def fractions_chart(
 def overview(result: FitResult, on_click: Callable[[list[float]], None] | None = None) -> None:
     for show in structure.headlines(result):
         show(result)
+    if modes := result.mode_probabilities:
+        reading = "Each curve has exactly one peak. This is the probability that it is in each bin."
+        chart(curves.modes_figure(result.sample, modes), reading, name="modes")
     curves_cell, fractions_cell, roc_cell, notes_cell = (*st.columns(2), *st.columns(2))
     with curves_cell:
         curves_chart(result)

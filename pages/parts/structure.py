@@ -17,7 +17,7 @@ def by_pt(result: FitResult) -> None:
         flavor = view().choice(
             "flavor",
             "Flavor",
-            flavors[::-1],
+            list(flavors[::-1]),
             flavors[-1],
             widget=st.segmented_control,
             format_func=lambda each: flavor_name(result.sample, each),

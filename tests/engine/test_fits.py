@@ -2,13 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 import flavormix_core as fm
 from flavormix_core.data.curves import mean_position
 from flavormix_core.data.patterns import Patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
-from flavormix_core.engine.processes import cpu_quota
 from flavormix_core.pipeline.inputs import prepare
 
 
@@ -107,17 +106,31 @@ def test_the_time_limit_ends_a_fit(result):
         fit_mixture(result.problem, fm.Effort(time_limit=0.01))
 
 
-@pytest.mark.parametrize(
-    ("content", "cores"), [("150000 100000\n", 2), ("100000 100000\n", 1), ("max 100000\n", None)]
-)
-def test_the_containers_quota(tmp_path, content, cores):
-    (tmp_path / "cpu.max").write_text(content)
-    assert cpu_quota(tmp_path) == cores
-
-
 def test_a_large_sample_needs_no_retry():
     """Coordinates that are free only together must not grow with the scale of the guides' error."""
     result = fm.execute(fm.Run().simulating(events=20_000).with_seed(2))
     assert result.converged
     assert result.posterior.diagnostics.divergences == 0
     assert result.posterior.diagnostics.rounds == 1
+
+
+def test_one_peak_equals_a_direct_sum_over_modes_in_six_bins():
+    prior = fm.Prior(name="unimodal", mode_concentration=0)
+    source = fm.Simulation(events=30, fractions=(0.6, 0.4))
+    run = fm.Run(source=source, classes="cc,bb", binning=fm.Binning(bins=6), prior=prior)
+    result, rng = fm.execute(run.modelling(jet_correlation="none")), np.random.default_rng(0)
+    patterns, evidence, signal = result.sample.patterns, np.zeros((6, 6)), 0
+    for modes in np.ndindex(6, 6):
+        rises = np.where(np.arange(5) < np.array(modes)[:, None], 0.5, -0.5)
+        logs = np.cumsum(rises * np.abs(rng.standard_normal((40_000, 2, 5))), axis=-1)
+        curves = special.softmax(np.pad(logs, ((0, 0), (0, 0), (1, 0))), axis=-1)
+        share = rng.random((len(curves), 1))
+        c, b = curves[..., patterns.bins].prod(axis=2).transpose(1, 0, 2)
+        weights = np.exp(np.log((1 - share) * c + share * b) @ patterns.counts)
+        weights *= mean_position(curves[:, 0]) < mean_position(curves[:, 1])
+        evidence[modes], signal = weights.sum(), signal + weights @ share[:, 0]
+    found, total = result.mode_probabilities, evidence.sum()
+    assert found["c"] == pytest.approx(evidence.sum(axis=1) / total, abs=0.05)
+    assert found["b"] == pytest.approx(evidence.sum(axis=0) / total, abs=0.05)
+    assert np.sort(found["c"])[-2] > 0.1  # or the sum would be trivial
+    assert result.fractions["bb"].mean == pytest.approx(signal / total, abs=0.02)

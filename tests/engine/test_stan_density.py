@@ -99,6 +99,7 @@ def test_sparse_class_lists_on_a_bent_sheet(names):
         {"name": "gp", "gp_variances": (0.1, 0.5), "gp_lengths": (1, 30)},
         {"name": "dirichlet"},
         {"name": "unimodal"},
+        {"name": "unimodal", "mode_concentration": 0},
         {"name": "point", "modes": (2, 4)},
     ],
 )

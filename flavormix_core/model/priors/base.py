@@ -134,6 +134,11 @@ class PriorKind(Settings):
         return False
 
     @property
+    def has_one_peak(self) -> bool:
+        """Each curve has, and the fit says in which bin."""
+        return False
+
+    @property
     def peaks(self) -> tuple[int, ...] | None:
         """Each flavor's peak bin, counted from 1, if the prior fixes it."""
         return None

@@ -28,6 +28,10 @@ class Point(Unimodal):
         return self.modes
 
     @property
+    def has_one_peak(self) -> bool:
+        return not self.modes and super().has_one_peak
+
+    @property
     def pilot(self) -> str | None:
         return None if self.modes else Unimodal.name
 

@@ -10,6 +10,7 @@ from flavormix_core.data.curves import normalised
 from flavormix_core.model.layout import Blocks
 from flavormix_core.model.priors.base import CurvePrior, PriorKind, Tuning, setting, softmax
 from flavormix_core.model.priors.log_gammas import LogGammas
+from flavormix_core.model.priors.single_peak import SinglePeak
 
 # These shape the coordinates only, not the posterior. Low slopes and a total near 1 keep a large
 # weight nearly linear in its coordinate, which about doubles the step that NUTS can take.
@@ -17,6 +18,7 @@ SOFTNESS, SLOPE = 0.35, 0.03
 LOG_TOTAL_MEAN, LOG_TOTAL_SD = 0.1, 0.1
 # Up to here, the correlations change too much with the weights in use to be of help.
 DIAGONAL_EVENTS = 5000
+LEAST_CONCENTRATION = 1e-3  # below this, the average is taken at its limit of one peak
 
 
 @dataclass(frozen=True)
@@ -93,9 +95,9 @@ class Unimodal(PriorKind):
     mode_concentration: float | None = setting(
         None,
         "Concentration of the modes",
-        "Small values favour one peak. If empty, 1 / bins.",
+        "Small values favour one peak, and 0 allows exactly one. If empty, 1 / bins.",
         0.01,
-        ge=1e-3,
+        ge=0,
         le=10,
     )
 
@@ -107,19 +109,28 @@ class Unimodal(PriorKind):
     def is_slow(self) -> bool:
         return self.peaks is None
 
+    @property
+    def has_one_peak(self) -> bool:
+        return self.mode_concentration is not None and self.mode_concentration < LEAST_CONCENTRATION
+
     def running_sums(self, n_bins: int) -> Floats:
         return self.increment_sd * np.tri(n_bins, n_bins - 1, k=-1)
 
     def build(self, guides: Floats) -> CurvePrior:
         n_bins, sums = guides.shape[1], self.running_sums(guides.shape[1])
+        baseline, basis = np.zeros_like(guides), np.stack([sums - sums[n_bins // 2]] * len(guides))
+        if self.has_one_peak:
+            return SinglePeak(baseline, basis, guides.argmax(axis=1).clip(max=n_bins - 2))
         return PeakAverage(
-            np.zeros_like(guides),
-            np.stack([sums - sums[n_bins // 2]] * len(guides)),
+            baseline,
+            basis,
             LogGammas(np.full_like(guides, self.mode_concentration or 1 / n_bins), SLOPE),
             normalised(guides**2 + 1e-6),
         )
 
     def tuning(self, events: int) -> Tuning:
+        if self.has_one_peak:
+            return Tuning(acceptance=0.75, warmup=30, draws=500, max_depth=7, pilots=2)
         if events <= DIAGONAL_EVENTS:
             return Tuning(
                 acceptance=0.7, warmup=20, draws=550, max_depth=6, pilots=1, diagonal=True
