@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages import compare, ensembles, explore, learn, quark_gluon, your_data
+from pages import compare, ensembles, explore, learn, live_class, quark_gluon, your_data
 from pages.parts.frame import frame
 
 
@@ -14,6 +14,7 @@ def main() -> None:
         st.Page(ensembles.show, title="Ensembles", url_path="ensembles"),
         st.Page(quark_gluon.show, title="Quark/gluon", url_path="quark-gluon"),
         st.Page(learn.show, title="Learn", url_path="learn"),
+        st.Page(live_class.show, title="Class", url_path="class"),
         # The default page has no path of its own.
         st.Page(explore.show, title="Explore", url_path="explore", visibility="hidden"),
         st.Page(explore.show_toy, title="Explore a toy", url_path="toy", visibility="hidden"),

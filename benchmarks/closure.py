@@ -13,7 +13,7 @@ from flavormix_core.analysis.baselines import template_fit
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import share_passing
 from flavormix_core.data.patterns import Patterns
-from flavormix_core.engine.processes import usable_cores
+from flavormix_core.engine.resources import usable_cores
 from flavormix_core.model.likelihood import Likelihood
 
 POINT, PT_BINS = 0.7892, (25_000, 50_000, 75_000, 110_000)  # with about as many b jets in each

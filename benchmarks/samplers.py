@@ -20,7 +20,7 @@ import pytensor.tensor as pt
 
 import flavormix_core as fm
 from flavormix_core.engine.mixture_fit import fit_mixture
-from flavormix_core.engine.processes import usable_cores
+from flavormix_core.engine.resources import usable_cores
 from flavormix_core.engine.toolchain import find_or_fetch
 from flavormix_core.model.convergence import rhat_and_ess
 from flavormix_core.model.priors.base import softmax

@@ -12,14 +12,15 @@ from flavormix_core.analysis.strata import by_region
 from flavormix_core.data.curves import share_passing
 from flavormix_core.data.simulation import CONTROL_REGIONS
 from flavormix_core.engine.mixture_fit import fit_mixture
-from flavormix_core.engine.processes import usable_cores
+from flavormix_core.engine.resources import usable_cores
 from flavormix_core.model.correlation import MEAN_SQUARED_STRENGTH, sway_of
 from flavormix_core.model.draws import Draws
 from flavormix_core.model.fractions import FractionPrior
 from flavormix_core.model.posterior import pooled
 from flavormix_core.model.replicas import replicate
 from flavormix_core.pipeline.inputs import prepare
-from flavormix_core.teaching.presets import MASS_SPECTRUM, PT_BINS, TAG
+from flavormix_core.teaching.lessons import MASS_SPECTRUM
+from flavormix_core.teaching.presets import PT_BINS, TAG
 
 FIRST_SEED = 3_000_000
 

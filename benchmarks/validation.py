@@ -21,7 +21,7 @@ from flavormix_core.analysis.baselines import template_fit
 from flavormix_core.data.curves import share_passing
 from flavormix_core.data.patterns import count_patterns
 from flavormix_core.engine.mixture_fit import fit_mixture
-from flavormix_core.engine.processes import usable_cores
+from flavormix_core.engine.resources import usable_cores
 from flavormix_core.model.priors.catalogue import PRIOR_NAMES
 from flavormix_core.pipeline.inputs import prepare
 

@@ -10,6 +10,8 @@ from flavormix_core.settings import Settings
 
 class Configuration(Settings):
     cores: int | None = Field(default=None, ge=1)
+    memory_mb: int | None = Field(default=None, ge=1)
+    idle_seconds: float = Field(default=120, gt=0)  # after which a spare worker ends
     time_limit: float = Field(default=3600, gt=0)  # seconds, for one job
     queue_length: int = Field(default=200, ge=1)  # waiting requests; an ensemble is one
     job_memory_mb: int = Field(default=4000, ge=1)

@@ -9,6 +9,7 @@ from pages.ensembles import opened_toy
 from pages.parts import results, structure
 from pages.parts.forecast import forecast_maps, forecast_table
 from pages.parts.frame import heading, link_to, tabs
+from pages.parts.introduction import introduction
 from pages.parts.setup import set_fractions, simulated_setup
 from pages.parts.waiting import compute, fitted, task
 
@@ -17,6 +18,7 @@ QUESTION = "What does the method recover from events whose truth you set?"
 
 def show() -> None:
     heading("Explore", QUESTION)
+    introduction()
     explore(simulated_setup())
 
 

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.lessons import challenge, foundations, practice
+from pages.lessons import challenge, foundations, practice, real_samples
 from pages.parts.address import address
 from pages.parts.forms import view
 from pages.parts.frame import heading, scroll_to_top_of
@@ -15,6 +15,8 @@ LESSONS = (
     ("A cut, or a soft assignment", practice.soft_assignment),
     ("Break the model", practice.break_the_model),
     ("A blind challenge", challenge.blind_challenge),
+    ("Why a control region helps", real_samples.control_region),
+    ("Summed probabilities are no spectrum", real_samples.summed_probabilities),
 )
 
 

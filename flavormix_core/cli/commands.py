@@ -63,7 +63,9 @@ def _simulation(options: Namespace) -> dict[str, Any]:
 def serve(options: Namespace) -> int:
     sys.path.insert(0, str(SOURCES))
     server = importlib.import_module("pages.hosting.server")
-    server.serve(options.host, options.port, options.open_access, not options.no_browser)
+    server.serve(
+        options.host, options.port, options.base_path, options.open_access, not options.no_browser
+    )
     return 0
 
 

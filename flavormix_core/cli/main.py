@@ -7,6 +7,8 @@ import sys
 from flavormix_core.cli.parser import build_parser
 from flavormix_core.errors import FlavormixError, InputError
 
+OF_SERVE = ("--host", "--port", "--base-path", "--open-access", "--no-browser")
+
 
 def _stop(number: int, _: object) -> None:
     from flavormix_core.engine.processes import kill_descendants
@@ -18,7 +20,7 @@ def _stop(number: int, _: object) -> None:
 
 def main(arguments: list[str] | None = None) -> int:
     words = sys.argv[1:] if arguments is None else arguments
-    if not words or words[0].split("=")[0] in ("--host", "--port", "--open-access", "--no-browser"):
+    if not words or words[0].split("=")[0] in OF_SERVE:
         words = ["serve", *words]
     try:
         options = build_parser().parse_args(words)

@@ -120,6 +120,7 @@ def build_parser() -> argparse.ArgumentParser:
     add = command("serve", "open the dashboard").add_argument
     add("--host", default="127.0.0.1", help="any but a loopback address asks visitors for a token")
     add("--port", type=int, default=8501)
+    add("--base-path", default="", metavar="/PREFIX", help="for a proxy that keeps its prefix")
     add("--open-access", action="store_true", help="ask for no token, for a public demo")
     add("--no-browser", action="store_true", help="do not open a browser window")
 

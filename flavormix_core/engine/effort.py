@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from flavormix_core.configuration import configuration
-from flavormix_core.engine.processes import usable_cores
+from flavormix_core.engine.resources import usable_cores
 from flavormix_core.errors import OutOfTimeError
 from flavormix_core.progress import Progress, no_progress
 

@@ -14,7 +14,8 @@ import time
 from pathlib import Path
 from typing import Literal
 
-from flavormix_core.engine.processes import kill_descendants, usable_cores
+from flavormix_core.engine.processes import kill_descendants
+from flavormix_core.engine.resources import usable_cores
 from flavormix_core.errors import FitError
 from flavormix_core.paths import STAN, models_folder
 from flavormix_core.progress import Progress, no_progress

@@ -11,9 +11,10 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 from flavormix_core.configuration import configuration
-from flavormix_core.engine.processes import usable_cores
+from flavormix_core.engine.resources import usable_cores, usable_megabytes
 from flavormix_core.errors import FitError
 from flavormix_core.jobs.job import Job, Task, Value
+from flavormix_core.jobs.pool import IdleWorkers, most_workers
 from flavormix_core.jobs.worker import Worker
 
 QUICK_SECONDS = 6.0  # a quick job that runs for longer moves to the slow lane
@@ -26,13 +27,14 @@ class JobQueue:
         """A visitor who is away for `grace` seconds, more than a reload takes, loses all claims."""
         self._is_present, self._grace = is_present, grace
         self._limits, self._cores = configuration(), usable_cores()
-        self._most_workers = 2 * self._cores + 1
+        self._most_workers = most_workers(self._cores, usable_megabytes())
+        self._lane = self._most_workers // 2
         self._lock = threading.RLock()
         self._claims: dict[tuple[str, str], list[Job[Any]]] = {}
         self._open: dict[str, Job[Any]] = {}  # waiting or running, oldest first
         self._finished: OrderedDict[str, Job[Any]] = OrderedDict()
         self._running: dict[Job[Any], tuple[Worker, threading.Thread]] = {}
-        self._idle: list[Worker] = []
+        self._idle = IdleWorkers(self._limits.idle_seconds)
         self._last_served: dict[str, float] = {}
         self._last_seen: dict[str, float] = {}
         self._closed = threading.Event()
@@ -50,15 +52,15 @@ class JobQueue:
         for worker, thread in running:
             worker.kill()
             thread.join()
-        while self._idle:
-            self._idle.pop().close()
+        with self._lock:
+            self._idle.close()
 
     def warm_up(self) -> None:
         """Keep a worker ready beyond the busy ones, since starting one takes about a second."""
         with self._lock:
-            wanted = min(max(len(self._running), self._cores) + 1, self._most_workers)
+            wanted = min(max(len(self._running), min(self._lane, 2)) + 1, self._most_workers)
             while len(self._idle) + len(self._running) < wanted and not self._closed.is_set():
-                self._idle.insert(0, Worker())
+                self._idle.start_one()
 
     def claim(self, visitor: str, slot: str, tasks: Sequence[Task[Value]]) -> list[Job[Value]]:
         with self._lock:
@@ -141,16 +143,14 @@ class JobQueue:
                     job.task.slow or now - (job.started or now) > QUICK_SECONDS
                     for job in self._running
                 ]
-                if lanes.count(slow) >= self._cores:
+                if lanes.count(slow) >= self._lane:
                     break
                 # Cores are shared with the lane's other jobs; a lone job gets them all.
                 peers = sum(job.task.slow == slow for job in self._open.values())
-                self._start(line[0], max(self._cores // peers, 1))
+                self._start(line[0], self._cores // min(peers, self._lane))
 
     def _start(self, job: Job[Any], threads: int) -> None:
-        while self._idle and self._idle[-1].process.poll() is not None:
-            self._idle.pop().close()
-        worker = self._idle.pop() if self._idle else Worker()
+        worker = self._idle.take()
         job.started = self._last_served[job.owner] = time.monotonic()
         thread = threading.Thread(target=self._run, args=(job, worker, threads), daemon=True)
         self._running[job] = worker, thread
@@ -161,7 +161,8 @@ class JobQueue:
             worker.close()
         with self._lock:
             del self._running[job]
-            self._idle += [worker] * reusable
+            if reusable:
+                self._idle.put(worker)
             if not job.cancelled:
                 del self._open[job.task.key]
             if not (job.error or job.cancelled):
@@ -199,3 +200,4 @@ class JobQueue:
                         self._last_served.pop(visitor, None)
                         self.release_all(visitor)
                 self._start_jobs()
+                self._idle.retire()

@@ -10,7 +10,8 @@ from flavormix_core.arrays import Floats
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.curves import Curve
 from flavormix_core.data.events import Sample
-from flavormix_core.data.simulation import Simulation
+from flavormix_core.data.simulation import CONTROL_REGIONS, MASS, Simulation
+from flavormix_core.data.structure import Spectrum
 from flavormix_core.engine.effort import Effort
 from flavormix_core.model.draws import Draws
 from flavormix_core.model.priors.catalogue import Prior
@@ -21,7 +22,9 @@ from flavormix_core.pipeline.run import Run
 from flavormix_core.quarks_and_gluons.multiplicities import PoissonJets
 from flavormix_core.quarks_and_gluons.run import QuarkGluonRun
 
-FIRST_CORRELATION = 0.3
+FIRST_CORRELATION, FIRST_CONTROL_EVENTS, FIRST_SIGNAL = 0.3, 5000, 0.1
+CONTROL_EVENTS = (200, 500, 2000, 5000, 20_000)
+MASS_SPECTRUM = Spectrum(column=MASS, edges=range(50, 251, 25))
 PEAK_BINS = (8, 21)  # of the GN1-like c and b curves in 24 bins
 BLIND_LINE_RUN = Run(source=Simulation(fractions=(0.2, 0.5, 0.3)))
 # With fewer events, a chain now and then visits a far answer, which looks like a switch.
@@ -69,6 +72,18 @@ def broken_run(correlation: float, unknown_fraction: float, modelled: bool = Fal
     return run if modelled else run.modelling(jet_correlation="none")
 
 
+def control_run(events: int) -> Run:
+    run = Run(source=Simulation(control_events=events), binning=Binning(bins=16))
+    return run.modelling(regions=CONTROL_REGIONS) if events else run
+
+
+def peak_run(signal: float) -> Run:
+    source = Simulation(
+        events=1500, fractions=(0.3, round(0.7 - signal, 2), signal), mass_peak=True
+    )
+    return Run(source=source, binning=Binning(bins=16)).modelling(spectrum=MASS_SPECTRUM)
+
+
 @dataclass(frozen=True)
 class Interval:
     """A student's, in thousandths: it is judged on exactly the digits that are shown."""
@@ -82,9 +97,9 @@ class Interval:
         return cls(round(1000 * ends[0]), round(1000 * ends[1]))
 
     @classmethod
-    def around(cls, ends: tuple[float, float]) -> "Interval":
-        low, high = (1000 * end / cls.STEP for end in ends)
-        return cls(cls.STEP * math.floor(low), cls.STEP * math.ceil(high))
+    def around(cls, ends: tuple[float, float], step: int = STEP) -> "Interval":
+        low, high = (1000 * end / step for end in ends)
+        return cls(step * math.floor(low), step * math.ceil(high))
 
     @property
     def ends(self) -> tuple[float, float]:

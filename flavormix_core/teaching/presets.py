@@ -2,8 +2,8 @@
 
 from flavormix_core.data.binning import Binning
 from flavormix_core.data.curves import Curve
-from flavormix_core.data.simulation import CONTROL_REGIONS, MASS, Simulation
-from flavormix_core.data.structure import Spectrum, Structure
+from flavormix_core.data.simulation import CONTROL_REGIONS, Simulation
+from flavormix_core.data.structure import Structure
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
 from flavormix_core.model.priors.catalogue import PRIOR_NAMES
@@ -28,7 +28,6 @@ BENCHMARKS = [
     Run(source=Simulation(events=events, fractions=(0.2, 0.5, 0.3))) for events in (100, 250, 500)
 ]
 PT_BINS, TAG = (25, 40, 60, 100), 2.5
-MASS_SPECTRUM = Spectrum(column=MASS, edges=range(50, 251, 25))
 DI_HIGGS = Run(
     source=Simulation(
         events=1500,
@@ -38,7 +37,7 @@ DI_HIGGS = Run(
         pretag=(2, TAG),
     ),
     binning=Binning(bins=12),
-    structure=Structure(regions=CONTROL_REGIONS, spectrum=MASS_SPECTRUM, pretag=(2, TAG)),
+    structure=Structure(regions=CONTROL_REGIONS, spectrum=lessons.MASS_SPECTRUM, pretag=(2, TAG)),
 )
 TOP_PAIRS = Run(
     source=Simulation(events=10_000, fractions=(0.1, 0.45, 0.45), pt_dependence=1),
@@ -70,7 +69,10 @@ def fit_presets(progress: Progress) -> None:
         *map(Run().with_prior, PRIOR_NAMES),
         *map(lessons.pure_classes_run, (1, 2, 3, 4)),
         lessons.SWITCHING_RUN,
-        lessons.broken_run(lessons.FIRST_CORRELATION, 0.0),
+        *(lessons.broken_run(lessons.FIRST_CORRELATION, 0.0, on) for on in (False, True)),
+        *map(lessons.control_run, (0, lessons.FIRST_CONTROL_EVENTS)),
+        (peak := lessons.peak_run(lessons.FIRST_SIGNAL)),
+        peak.modelling(spectrum=None),
     ]
     toys = toy_runs(Run(), FIRST_TOYS)
     with cache.writing_presets():

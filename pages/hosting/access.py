@@ -1,8 +1,11 @@
-"""A token in front of everything that the server offers, as Jupyter has."""
+"""Who gets in, by a token as Jupyter has, and how a browser is known again."""
 
 import hashlib
 import hmac
 import ipaddress
+import re
+import secrets
+from dataclasses import dataclass
 
 from starlette.requests import HTTPConnection
 from starlette.responses import (
@@ -12,13 +15,14 @@ from starlette.responses import (
     RedirectResponse,
     Response,
 )
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 HEALTH_PATH = "/_stcore/health"  # answers "ok" and nothing more
 COOKIE_SECONDS = 30 * 24 * 3600
+BROWSER_COOKIE = "flavormix-browser"
 REFUSAL = (
     "This flavormix server needs its token, which may have changed. Open the whole link that its "
-    "host gave you, with ?token=..."
+    "host gave you, with ?token=... If you started it yourself, its terminal shows the token."
 )
 REFUSAL_PAGE = f"""<!doctype html><html lang="en"><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -36,46 +40,78 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+@dataclass
 class RequireToken:
     """The link's token is traded for a cookie, so it does not travel on in shared links."""
 
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self.app, self.token = app, token
-        self.cookie_name = f"flavormix-{port}"  # cookies do not tell ports apart
-        self.cookie = hashlib.sha256(f"flavormix cookie {token}".encode()).hexdigest()
+    app: ASGIApp
+    token: str
+    port: int
+    base_path: str
+    trusts_local_names: bool
+    """Another name may be a proxy's, or that of a web page which points it at loopback."""
+
+    @property
+    def _cookie(self) -> tuple[str, str]:
+        value = hashlib.sha256(f"flavormix cookie {self.token}".encode()).hexdigest()
+        return f"flavormix-{self.port}", value  # cookies do not tell ports apart
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or (
-            scope["type"] == "http" and scope["path"] == HEALTH_PATH
+            scope["type"] == "http" and scope["path"] == self.base_path + HEALTH_PATH
         ):
             return await self.app(scope, receive, send)
-        request = HTTPConnection(scope)
+        request, (name, value) = HTTPConnection(scope), self._cookie
         in_link = _same(request.query_params.get("token", ""), self.token)
         if in_link and scope["type"] == "http":
-            return await self._admit(request)(scope, receive, send)
-        if in_link or _same(request.cookies.get(self.cookie_name, ""), self.cookie):
+            # Only the query: a proxy may have stripped a prefix from the path.
+            response = RedirectResponse(f"?{request.url.remove_query_params('token').query}", 303)
+            return await _with_cookie(response, request, name, value)(scope, receive, send)
+        is_local = self.trusts_local_names and _has_local_name(request)
+        if in_link or is_local or _same(request.cookies.get(name, ""), value):
             return await self.app(scope, receive, send)
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         return await _refusal(request)(scope, receive, send)
 
-    def _admit(self, request: HTTPConnection) -> Response:
-        url = request.url.remove_query_params("token")
-        # One leading slash only: two would name another site.
-        target = "/" + url.path.lstrip("/\\") + f"?{url.query}" * bool(url.query)
-        response = RedirectResponse(target, 303)
-        response.set_cookie(
-            self.cookie_name,
-            self.cookie,
-            COOKIE_SECONDS,
-            httponly=True,
-            secure=url.scheme == "https",
-        )
-        return response
+
+@dataclass
+class KnowBrowser:
+    """A random value, by which a live class gives a lecturer or a student their place back."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or not _wants_page(request := HTTPConnection(scope)):
+            return await self.app(scope, receive, send)
+        value = request.cookies.get(BROWSER_COOKIE) or secrets.token_urlsafe(24)
+        cookie = _with_cookie(Response(), request, BROWSER_COOKIE, value).raw_headers[-1]
+
+        async def with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], cookie]
+            await send(message)
+
+        return await self.app(scope, receive, with_cookie)
+
+
+def _has_local_name(request: HTTPConnection) -> bool:
+    name = re.sub(r":\d+$", "", request.headers.get("host", ""))
+    return is_loopback(name.strip("[]"))
+
+
+def _wants_page(request: HTTPConnection) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
+def _with_cookie(response: Response, request: HTTPConnection, name: str, value: str) -> Response:
+    is_secure = request.url.scheme == "https"
+    response.set_cookie(name, value, COOKIE_SECONDS, httponly=True, secure=is_secure)
+    return response
 
 
 def _refusal(request: HTTPConnection) -> Response:
-    if "text/html" in request.headers.get("accept", ""):
+    if _wants_page(request):
         return HTMLResponse(REFUSAL_PAGE, 403)
     if "referer" in request.headers:
         # An open tab that reconnects blames any 403 on CORS, but shows the JSON of a 401.

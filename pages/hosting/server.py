@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import re
 import secrets
 import socket
 import sys
@@ -18,7 +19,7 @@ from app import main
 from flavormix_core.configuration import configuration
 from flavormix_core.errors import InputError, quoted
 from pages.hosting import services
-from pages.hosting.access import RequireToken, is_loopback
+from pages.hosting.access import KnowBrowser, RequireToken, is_loopback
 
 SETTINGS = {
     "browser.gatherUsageStats": False,
@@ -57,20 +58,28 @@ def _has_screen() -> bool:
     )
 
 
-def serve(host: str, port: int, open_access: bool, open_browser: bool) -> None:
+def _checked_base_path(given: str) -> str:
+    """Empty, or with a leading slash and no trailing one."""
+    if not re.fullmatch(r"(/[\w@~-][\w.@~-]*)*", path := f"/{given.strip('/')}".rstrip("/"), re.A):
+        raise InputError(f"The base path is {quoted(given)}. Give a plain path, like /flavormix.")
+    return path
+
+
+def serve(host: str, port: int, base_path: str, open_access: bool, open_browser: bool) -> None:
     _check_address(host, port)
-    token = os.environ.get("FLAVORMIX_TOKEN") or (
-        "" if is_loopback(host) else secrets.token_urlsafe(24)
-    )
-    token = "" if open_access else token
+    base_path, chosen = _checked_base_path(base_path), os.environ.get("FLAVORMIX_TOKEN")
+    token = "" if open_access else chosen or secrets.token_urlsafe(24)
+    is_private = bool(token) and is_loopback(host) and not chosen
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    link = f"http://{name}:{port}/" + f"?token={quote(token, safe='')}" * bool(token)
+    link = f"http://{name}:{port}{base_path}/"
+    link += f"?token={quote(token, safe='')}" if token and not is_private else ""
 
     @contextlib.asynccontextmanager
-    async def lifespan(app: object) -> AsyncIterator[None]:
-        async with services.lifespan(app):
+    async def lifespan(_: object) -> AsyncIterator[None]:
+        async with services.lifespan(token):
             gc.freeze()  # the modules' objects need not be searched for cycles again and again
-            print(f"flavormix is at {link}", flush=True)
+            behind_proxy = f"\nThrough a proxy, it asks for the token {token}" * is_private
+            print(f"flavormix is at {link}{behind_proxy}", flush=True)
             if open_browser and _has_screen():
                 threading.Timer(0.5, webbrowser.open, [link]).start()
             yield
@@ -79,10 +88,9 @@ def serve(host: str, port: int, open_access: bool, open_browser: bool) -> None:
         **SETTINGS,
         "server.address": host,
         "server.port": port,
+        "server.baseUrlPath": base_path,
         "server.maxUploadSize": configuration().upload_mb,
     }
-    if not token and not open_access:
-        # Otherwise a web page could reach this server by pointing its own name at loopback.
-        settings["server.allowedHosts"] = ["localhost", "127.0.0.1", "[::1]", name]
-    guards = [Middleware(RequireToken, token=token, port=port)] if token else []
-    st.App(main, lifespan=lifespan, middleware=guards).run(config=settings)
+    guards = [Middleware(RequireToken, token, port, base_path, is_private)] if token else []
+    middleware = [*guards, Middleware(KnowBrowser)]
+    st.App(main, lifespan=lifespan, middleware=middleware).run(config=settings)

@@ -9,26 +9,50 @@ import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 from streamlit import runtime
 
 from flavormix_core.configuration import configuration
 from flavormix_core.engine import programs
-from flavormix_core.jobs.job import Task
+from flavormix_core.errors import FlavormixError
+from flavormix_core.jobs.job import Job, Task
 from flavormix_core.jobs.queue import JobQueue
+from flavormix_core.paths import cache_folder
 from flavormix_core.teaching.presets import build_models
+from flavormix_core.teaching.rooms import Room, Rooms
 
 SERVER = "server"
 SETUP = Task("setup", build_models, (), slow=True)
 UPLOADS_PREFIX = "flavormix-uploads-"
+ROOMS = "rooms/rooms.sqlite"
 
 
 @dataclass(frozen=True)
 class Services:
     queue: JobQueue
     uploads: Path
+    rooms: Rooms
+    token: str
     last_seen: dict[str, float] = field(default_factory=dict)  # by visitor
+    prepared: dict[str, tuple[int, list[Job[Any]]]] = field(default_factory=dict)
+    """By room: its round's id, and the fits of its seats."""
+
+    def prepare(self, room: Room) -> list[Job[Any]]:
+        """The server claims these fits, so they go on while the lecturer is on another page."""
+        seats = range(1, room.prepared + 1)
+        round_id, jobs = self.prepared.get(room.code, (None, []))
+        if round_id != room.round.id and programs.are_built():
+            jobs = self.queue.claim(SERVER, room.code, [room.round.task(seat) for seat in seats])
+            self.prepared[room.code] = room.round.id, jobs
+        return jobs
+
+    def forget_closed_rooms(self) -> None:
+        with contextlib.suppress(FlavormixError):  # the Class page reports it
+            for code in set(self.prepared) - self.rooms.codes():
+                del self.prepared[code]
+                self.queue.release(SERVER, code)
 
     def folder_of(self, visitor: str) -> Path:
         return self.uploads / visitor
@@ -63,6 +87,7 @@ async def _see_visitors_out(shared: Services) -> None:
             runtime.get_instance().close_session(visitor)
             runtime.get_instance().uploaded_file_mgr.remove_session_files(visitor)
             shared.discard(shared.folder_of(visitor))
+        await asyncio.to_thread(shared.forget_closed_rooms)
         if gone:
             gc.collect()  # a session is full of cycles
 
@@ -75,7 +100,7 @@ def _remove_abandoned_uploads() -> None:
 
 
 @contextlib.asynccontextmanager
-async def lifespan(_: object) -> AsyncIterator[None]:
+async def lifespan(token: str) -> AsyncIterator[None]:
     """On SIGTERM, this hook runs where atexit would not."""
     _remove_abandoned_uploads()
     with (
@@ -83,7 +108,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
         FileLock(Path(uploads, "lock")),
         JobQueue(_is_present) as queue,
     ):
-        _running.append(Services(queue, Path(uploads)))
+        _running.append(Services(queue, Path(uploads), Rooms(cache_folder() / ROOMS), token))
         if not programs.are_built():
             queue.claim(SERVER, "setup", [SETUP])
         queue.warm_up()

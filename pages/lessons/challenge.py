@@ -98,8 +98,8 @@ def blind_challenge() -> None:
         f"{'holds' if held else 'misses'} it."
     )
     conclude(
-        "One hit or miss proves nothing: count hands across the class. Honest intervals hold the "
-        "truth about 19 times in 20. Methods that trust the guides give shorter intervals, and "
-        "miss far more often.",
+        "One hit or miss proves nothing: the Class page draws a whole room's. Honest intervals "
+        "hold the truth about 19 times in 20. Methods that trust the guides give shorter "
+        "intervals, and miss far more often.",
         run,
     )

@@ -95,9 +95,9 @@ def soft_assignment() -> None:
 def break_the_model() -> None:
     ask(
         "Would you notice a wrong model, with no truth to compare with?",
-        "The fit takes an event's scores as independent. If they rise and fall together, it reads "
-        "four high scores as signal. A check simulates samples from the posterior, and asks how "
-        "often they are as extreme as yours.",
+        "Here the fit takes an event's scores as independent. If they rise and fall together, it "
+        "reads four high scores as signal. A check simulates samples from the posterior, and asks "
+        "how often they are as extreme as yours.",
         r"p = \Pr\big(\,T(\text{replica}) \geq T(\text{observed})\,\big)",
     )
     left, right = st.columns(2)
@@ -119,7 +119,8 @@ def break_the_model() -> None:
             0.1,
             slider=True,
         )
-    run = lessons.broken_run(correlation, unknown)
+    modelled = view().toggle("modelled", "Let the fit model the correlation, as it usually does")
+    run = lessons.broken_run(correlation, unknown, modelled)
     result = fitted("lesson", run)
     results.answer(result)
     figures = list(plots.of_checks(result).values())[1:]
@@ -130,6 +131,7 @@ def break_the_model() -> None:
         "The sampler converges happily on a wrong model: convergence is about the arithmetic. "
         "Predictive checks test the model itself. A failure is a reason to distrust the "
         "fractions; a pass is no proof, since free curves can absorb some faults, above all a "
-        "missing class.",
+        "missing class. The remedy is a better model: with the correlation in it, the fraction "
+        "comes back, with an honest error.",
         run,
     )

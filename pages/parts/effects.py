@@ -6,7 +6,8 @@ import streamlit as st
 
 from flavormix_core.data.simulation import CONTROL_REGIONS
 from flavormix_core.pipeline.run import Run
-from flavormix_core.teaching.presets import MASS_SPECTRUM, PT_BINS, TAG
+from flavormix_core.teaching.lessons import MASS_SPECTRUM
+from flavormix_core.teaching.presets import PT_BINS, TAG
 from pages.parts.forms import Form
 from pages.parts.remedies import EFFECTS
 

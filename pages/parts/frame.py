@@ -13,6 +13,7 @@ from flavormix_core.errors import FlavormixError
 from pages.hosting.services import services
 from pages.parts.address import address
 from pages.parts.forms import view
+from pages.parts.introduction import terms
 from pages.parts.remedies import in_the_pages_words
 from pages.parts.session import EndOfPage, current_download, start_run, visitor
 
@@ -98,7 +99,16 @@ def literal(text: str) -> str:
 
 
 def heading(title: str, question: str) -> None:
-    st.markdown(f"### {title} &nbsp; :gray[:small[{question}]]")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(f"### {title} &nbsp; :gray[:small[{question}]]", width="stretch")
+        terms()
+
+
+def url_of(path: str) -> str:
+    """As the browser would spell it, behind whatever proxy."""
+    here = (st.context.url or "").rstrip("/")
+    root, _, last = here.rpartition("/")
+    return f"{root if last in st.session_state['pages'] and root.count('/') > 1 else here}/{path}"
 
 
 def link_to(path: str, label: str, changes: Mapping[str, str] | None = None) -> None:

@@ -189,10 +189,10 @@ def test_quark_gluon(browser, running):
             finished(page, text, charts)
 
 
-@pytest.mark.parametrize("lesson", range(1, 8))
+@pytest.mark.parametrize("lesson", range(1, 10))
 def test_each_lesson_opens_on_a_finished_figure(browser, running, lesson):
     with tab(browser, f"{running.url}/learn?lesson={lesson}&seed=5") as page:
-        finished(page, "Conclusion" if lesson < 7 else "Commit and reveal")
+        finished(page, "Conclusion" if lesson != 7 else "Commit and reveal")
         expect(page.locator(CHARTS).first).to_be_visible()
         assert page.locator(".katex").count() > page.locator(".katex-error").count() == 0
         if lesson == 7:

@@ -110,3 +110,15 @@ def test_a_killed_process_gives_a_message_and_the_next_job_runs(victim):
         time.sleep(0.2)
         assert not sampler.is_running() or sampler.status() == "zombie"
         assert queue.claim("a", "fit", [quick(3)])[0].result(60).converged
+
+
+def test_memory_bounds_the_workers_and_idle_ones_end(monkeypatch):
+    for name, value in {"CORES": "40", "MEMORY_MB": "1800", "IDLE_SECONDS": "1"}.items():
+        monkeypatch.setenv(f"FLAVORMIX_{name}", value)
+    others = set(descendants(named="python"))
+    with JobQueue() as queue:
+        queue.warm_up()
+        jobs = queue.claim("a", "fits", [quick(seed) for seed in range(20, 26)])
+        assert 2 <= len(set(descendants(named="python")) - others) <= 4
+        assert all(job.result(60).converged for job in jobs)
+        eventually(lambda: len(set(descendants(named="python")) - others) == 1)

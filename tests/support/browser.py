@@ -22,7 +22,10 @@ def find_chromium():
 @contextlib.contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium())
+        yield playwright.chromium.launch(
+            executable_path=find_chromium(),
+            args=["--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server"],
+        )
 
 
 @contextlib.contextmanager

@@ -1,0 +1,1 @@
+"""A live class: the lecturer's board and each student's seat."""
