@@ -35,7 +35,7 @@ def event_svg() -> str:
 
 
 def outcomes_figure(outcomes: Sequence[Outcome], own_seat: int | None = None) -> go.Figure:
-    """Each interval as a vertical bar less its own truth, with the methods side by side."""
+    """Each interval as a bar against its own truth, with the methods side by side."""
     traces, start, middles = [], 0, {}
     for method, own in by_method(outcomes).items():
         color, places = style.color([*METHODS].index(method)), start + np.arange(len(own))
@@ -52,12 +52,14 @@ def outcomes_figure(outcomes: Sequence[Outcome], own_seat: int | None = None) ->
                 )
             )
             if each.seat == own_seat:
-                traces.append(style.points([place], [each.high - each.truth], style.INK, "yours"))
+                star = {"color": style.TRUTH, "size": 14, "symbol": "star"}
+                top = [each.high - each.truth]
+                traces.append(style.points([place], top, style.TRUTH, "yours", marker=star))
         middles[method], start = float(places.mean()), start + len(own) + 1 + len(outcomes) // 15
     ends = [-1, start - len(outcomes) // 15 - 1]
     return style.figure(
         [*traces, style.line(ends, [0, 0], style.TRUTH, "own truth", style.TRUTH_DASH)],
         note="Simulation",
         xaxis=style.axis("", tickvals=[*middles.values()], ticktext=[*middles], range=ends),
-        yaxis=style.axis("bbbb fraction less its truth"),
+        yaxis=style.axis("bbbb fraction \N{MINUS SIGN} truth"),
     )

@@ -6,7 +6,7 @@ import segno
 import streamlit as st
 
 from flavormix_core.teaching.rooms import HOURS, MAX_STUDENTS, Room
-from flavormix_core.teaching.rounds import SCENARIOS, outcomes_csv
+from flavormix_core.teaching.rounds import SCENARIOS, Outcome, outcomes_csv
 from pages.classroom.common import person, rerun_if_changed, round_title, show_outcomes
 from pages.hosting.access import is_loopback
 from pages.hosting.services import services
@@ -38,14 +38,17 @@ def offer_room() -> None:
 def show(room: Room) -> None:
     outcomes = services().rooms.outcomes(room.code)
     round_title(room)
+    _controls(room, outcomes)
     if room.round.revealed:
-        show_outcomes(room, outcomes)
-    else:
-        left, right = st.columns([2, 3], gap="large")
-        with left:
-            _invitation(room)
-        with right:
-            st.fragment(_who_has_committed, run_every=WATCH_SECONDS)(room)
+        return show_outcomes(room, outcomes)
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        _invitation(room)
+    with right:
+        return st.fragment(_who_has_committed, run_every=WATCH_SECONDS)(room)
+
+
+def _controls(room: Room, outcomes: list[Outcome]) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if room.round.revealed:
             _start(room, "Next round", "Start the next round")

@@ -99,7 +99,7 @@ def literal(text: str) -> str:
 
 
 def heading(title: str, question: str) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, wrap=False):
         st.markdown(f"### {title} &nbsp; :gray[:small[{question}]]", width="stretch")
         terms()
 

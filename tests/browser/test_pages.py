@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import flavormix_core as fm
+from flavormix_core.teaching.presets import DI_HIGGS, TOP_PAIRS
 from tests.support.browser import (
     CHARTS,
     choose,
@@ -225,3 +226,22 @@ def test_no_number_is_cut_off_on_a_phone(browser, running):
         page.set_viewport_size({"width": 390, "height": 844})
         fractions = page.locator("[data-testid=stMain] table").first
         eventually(lambda: fractions.evaluate("t => t.getBoundingClientRect().right <= innerWidth"))
+
+
+@pytest.mark.parametrize(
+    ("run", "text", "charts"), [(DI_HIGGS, "Region", 5), (TOP_PAIRS, "Working point", 5)]
+)
+def test_the_analysis_presets_show_what_they_fitted(browser, running, run, text, charts):
+    with tab(browser, link(running, "explore", run)) as page:
+        finished(page, "The fit converged", charts)
+        expect(page.get_by_test_id("stMain").get_by_text(text).first).to_be_visible()
+
+
+def test_the_introduction_stays_folded_for_a_regular(browser, running):
+    with tab(browser, running.url) as page:
+        finished(page, "sprays of particles", charts=3)
+        page.get_by_text("New here?").click()
+        page.wait_for_function("document.cookie.includes('folded=1')")
+        page.reload()
+        finished(page, "The fit converged")
+        expect(page.get_by_text("sprays of particles")).to_be_hidden()
