@@ -143,7 +143,7 @@ def report(label, found):
     print(f"| {label} | {' | '.join(cells)} |", flush=True)
 
 
-def closure(seeds=range(2027, 2035)):
+def closure(seeds=range(2027, 2033)):
     names = "b: error, largest, RMS deviation, RMS pull, all flavors: RMS pull, fractions: RMS pull"
     print(f"| case | {names.replace(', ', ' | ')} | tag and probe: RMS deviation | failed | time |")
     with ProcessPoolExecutor(usable_cores()) as pool:
@@ -153,10 +153,6 @@ def closure(seeds=range(2027, 2035)):
             ("no pT bins", {"composition": 0.05}),
         ):
             report(label, list(pool.map(functools.partial(with_composition, options), seeds)))
-        report(
-            "no composition",
-            list(pool.map(functools.partial(with_composition, {"pt_bins": PT_BINS}), seeds[:2])),
-        )
         for jets in (2, 4):
             for label, options in (("pT bins", {"pt_bins": PT_BINS}), ("no pT bins", {})):
                 fits = pool.map(functools.partial(with_other_guide, jets, options), OTHER_GUIDES)

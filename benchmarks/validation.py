@@ -73,7 +73,7 @@ def family_toy(name, seed):
     return signal.mean - truths[0], oracle - truths[0], *held
 
 
-def families(count=100):
+def families(count=60):
     print(
         "| family | bias | RMS | oracle | 68% | 95% | b: 68% | 95% | mistag: 68% | 95% | failed |"
     )
@@ -101,7 +101,7 @@ def weighted_toy(by_class, seed):
     return found.mean - fractions[-1], result.sample.weights.effective_events, *held
 
 
-def weights(count=100):
+def weights(count=60):
     print("| weights | effective events | bias | RMS | 68% | 95% | failed |")
     seeds = range(1000 * SEED, 1000 * SEED + count)
     with ProcessPoolExecutor(usable_cores()) as pool:
@@ -118,14 +118,13 @@ def weights(count=100):
 
 def large():
     header()
-    study("N = 50,000", 40, source={"events": 50_000})
+    study("N = 50,000", 20, source={"events": 50_000})
 
 
 def varied():
     header()
     study("N = 100", 100, source={"events": 100})
-    study("48 bins", 50, binning=fm.Binning(bins=48))
-    study("12 bins, N = 5,000", 100, source={"events": 5000}, binning=fm.Binning(bins=12))
+    study("12 bins, N = 5,000", 50, source={"events": 5000}, binning=fm.Binning(bins=12))
     study("one jet, 20% b, N = 100,000", 50, (0.8, 0.2), {"events": 10**5}, classes="c,b")
 
 

@@ -25,7 +25,7 @@ data {
   // Further cells: merged ones, and that of the ghost jet which makes an odd event even.
   int<lower=0> n_extended;
   matrix[n_extended, n_pt * n_bins] merging;
-  matrix[n_extended, (1 + uses_correlation) * n_flavors] ghost;
+  matrix[n_extended, (1 + 2 * uses_correlation) * n_flavors] ghost;
 
   // The log curve of each flavor is baseline + basis * coefficients.
   int<lower=1> n_coefficients;
@@ -49,7 +49,7 @@ data {
 }
 transformed data {
   int n_cells = n_pt * n_bins;
-  int n_columns = (1 + uses_correlation) * n_flavors;
+  int n_columns = (1 + 2 * uses_correlation) * n_flavors;
   int before_shape = n_mixing + uses_correlation;
   int after_shape = before_shape + n_coefficients * n_flavors;
   matrix[rows(directions), rows(directions)] squared_directions = square(directions');

@@ -18,7 +18,7 @@ class Draws:
     tilts: Floats | None = None
     """(..., flavors, pT bins): which of an event's jets is likelier to be which flavor."""
     sway: Floats | None = None
-    """Like the curves. All of an event's curves gain it or lose it together, with equal odds."""
+    """(..., sides, flavors, pT bins, bins): what all of an event's curves gain on its side."""
 
     @classmethod
     def ungrouped(cls, fractions: Floats, curves: Floats) -> "Draws":
@@ -51,6 +51,5 @@ class Draws:
     def heights(self) -> Floats:
         """What the kernel multiplies: (..., sides, flavors, pT bins, bins)."""
         sides = self.curves[..., None, :, :, :]
-        if self.sway is not None:
-            sides = np.stack([self.curves + self.sway, self.curves - self.sway], axis=-4)
+        sides = sides if self.sway is None else sides + self.sway
         return sides if self.tilts is None else sides * self.tilts[..., None, :, :, None]

@@ -73,13 +73,9 @@ class FreeModel:
         factors[:, is_free] = np.exp(steps[:, first : first + is_free.sum()])
         curves, sway = normalised(draw.curves * factors), None
         if draw.sway is not None:
-            sway = (
-                np.exp(steps[:, -1, None, None, None] / 2)
-                * draw.sway
-                / (draw.curves + 1e-300)
-                * curves
-            )
-            sway -= curves * sway.sum(axis=-1, keepdims=True)
+            growth, of_sides = np.exp(steps[:, -1, None, None, None, None] / 2), curves[:, None]
+            sway = growth * draw.sway / (draw.curves + 1e-300) * of_sides
+            sway -= of_sides * sway.sum(axis=-1, keepdims=True)
         tilts = tilts if draw.tilts is None else tilts * draw.tilts
         return Draws(normalised(draw.fractions * levels), curves, tilts, sway)
 

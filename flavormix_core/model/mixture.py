@@ -8,7 +8,7 @@ import numpy as np
 
 from flavormix_core.arrays import Floats
 from flavormix_core.data.patterns import Patterns
-from flavormix_core.model.correlation import Correlation, sway_of
+from flavormix_core.model.correlation import SIDES, Correlation, sway_of
 from flavormix_core.model.draws import Draws
 from flavormix_core.model.fractions import FractionPrior
 from flavormix_core.model.layout import Blocks, Layout
@@ -98,7 +98,7 @@ class Mixture:
 
     def stan_data(self) -> dict[str, Any]:
         return {
-            **self.likelihood.stan_data(self.patterns, 2 if self.correlation else 1),
+            **self.likelihood.stan_data(self.patterns, SIDES if self.correlation else 1),
             **self.mixing.stan_data(),
             **(self.correlation.stan_data() if self.correlation else {}),
             **(self.rare.stan_data(self.mixing.size) if self.rare else {}),

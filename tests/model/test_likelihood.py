@@ -100,8 +100,9 @@ def test_replicas_and_expected_jets_follow_the_probabilities(model):
 
 
 @given(st.floats(0, 1.5), st.integers(0, 99))
-def test_both_sides_of_a_correlated_event_are_curves(strength, seed):
+def test_all_sides_of_a_correlated_event_are_curves(strength, seed):
     curves = np.random.default_rng(seed).dirichlet(np.full(6, 0.2), (2, 1))
     sway = sway_of(curves, np.array(strength))
-    assert (np.abs(sway) <= curves).all()
+    assert (curves + sway >= 0).all()
+    assert sway.sum(axis=0) == pytest.approx(0, abs=1e-12)
     assert sway.sum(axis=-1) == pytest.approx(0, abs=1e-12)

@@ -19,9 +19,7 @@ def event_probability(names, flavors, fractions, curves, bins):
 
 def conditional_probability(classes, draw, group, pt, bins, preselection):
     """Given the jets' pT bins and the preselection, by enumerating sides, orders and all scores."""
-    sides = (
-        [draw.curves] if draw.sway is None else [draw.curves + draw.sway, draw.curves - draw.sway]
-    )
+    sides = [draw.curves] if draw.sway is None else [draw.curves + each for each in draw.sway]
     tilts = np.ones(draw.curves.shape[:2]) if draw.tilts is None else draw.tilts
     passes = True
     if preselection:
