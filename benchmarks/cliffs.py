@@ -100,7 +100,20 @@ def ordinary():
         report(what, fit_seconds(run, range(300, 307)), default_fit(), "default", target)
 
 
-SECTIONS = {each.__name__: each for each in (setups, slow_files, ordinary, large)}
+def free_correlation():
+    """What the test for a correlation costs independent jets."""
+    run = fm.Run().simulating(events=2000)
+    auto, none = np.median(
+        [
+            [fit_seconds(each, [seed]) for each in (run, run.modelling(jet_correlation="none"))]
+            for seed in range(300, 315)
+        ],
+        axis=0,
+    )
+    report("independent jets, tested for a correlation", auto, none, "untested", 1.2)
+
+
+SECTIONS = {each.__name__: each for each in (setups, slow_files, ordinary, free_correlation, large)}
 
 if __name__ == "__main__":
     with with_empty_cache():

@@ -1,11 +1,18 @@
 """The sections of `benchmarks.interfaces` that drive Chromium."""
 
+import itertools
+import shlex
 import statistics
 
 import flavormix_core as fm
 from benchmarks.timing import default_fit, flavormix, median_time, report, scratch, timed
+from flavormix_core.data.simulation import CONTROL_REGIONS
 from flavormix_core.model.priors.catalogue import PRIOR_NAMES
+from flavormix_core.pipeline.file_run import file_run
+from flavormix_core.reporting.repeat_command import fit_command
 from flavormix_core.teaching.comparison import paper_grid
+from flavormix_core.teaching.lessons import MASS_SPECTRUM
+from flavormix_core.teaching.presets import PT_BINS, TAG
 from tests.support.browser import choose, chromium, finished, link, tab, type_into, upload
 from tests.support.processes import server
 from tests.support.visitors import visitor
@@ -178,3 +185,39 @@ def features():
             small,
             "--variations",
         )
+
+
+REAL_SAMPLES = {
+    "pT bins": ({"pt_dependence": 1}, {"pt_bins": PT_BINS}),
+    "regions": ({"control_events": 1000}, {"regions": CONTROL_REGIONS}),
+    "a spectrum": ({"mass_peak": True}, {"spectrum": MASS_SPECTRUM}),
+    "a preselection": ({"pretag": (2, TAG)}, {"pretag": (2, TAG)}),
+    "a correlation": ({"correlation": 0.15}, {}),
+}
+
+
+def real_samples():
+    """Each effect in 12 bins, at 1,000 events and at 10,000. The page also simulates them."""
+    unit, path = default_fit(), scratch("real.parquet")
+    print("| in default fits | events | Python | command | page |")
+    with (
+        server(FLAVORMIX_CACHE=scratch("real")) as running,
+        chromium() as browser,
+        tab(browser, running.url) as page,
+    ):
+        finished(page, "500 events", 3)
+        for (what, (effect, model)), events in itertools.product(
+            REAL_SAMPLES.items(), (1000, 10_000)
+        ):
+            run = fm.Run(binning=fm.Binning(bins=12, range=(-7, 12))).with_seed(700)
+            run = run.simulating(events=events, **effect).modelling(**model)
+            run.simulation.table(run.class_list).to_parquet(path)
+            of_file = run.changed(source=file_run(path).source)
+            words = ["fit", path, *shlex.split(fit_command(of_file))[3:]]
+            works = (
+                lambda: fm.execute(of_file, use_cache=False).usable,
+                lambda: flavormix(*words, "--no-cache"),
+                lambda: (page.goto(link(running, "", run)), finished(page, "The fit converged")),
+            )
+            cells = " | ".join(f"{timed(work)[0] / unit:.1f}" for work in works)
+            print(f"| {what} | {events:,} | {cells} |", flush=True)

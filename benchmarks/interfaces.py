@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import uproot
 
 import flavormix_core as fm
-from benchmarks.dashboard import features, pages
+from benchmarks.dashboard import features, pages, real_samples
 from benchmarks.timing import (
     default_fit,
     fit_seconds,
@@ -208,7 +208,8 @@ def studies(count=30):
 
 
 SECTIONS = {
-    each.__name__: each for each in (sizes, commands, reading, many_files, pages, studies, features)
+    each.__name__: each
+    for each in (sizes, commands, reading, many_files, pages, studies, features, real_samples)
 }
 
 if __name__ == "__main__":
