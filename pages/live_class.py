@@ -20,7 +20,8 @@ def show() -> None:
         st.warning("That room has closed, or its code is mistyped. Ask the lecturer for the link.")
     left, right = st.columns(2)
     with left, st.form("code"):
-        typed = st.text_input("**Join a room** by the code on the board", max_chars=CODE_LENGTH)
+        label, joined = "**Join a room** by the code on the board", rooms.joined_by(person())
+        typed = st.text_input(label, joined or "", CODE_LENGTH)
         if st.form_submit_button("Find the room"):
             address().update({"room": typed or None})
             st.rerun()

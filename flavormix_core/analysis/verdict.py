@@ -25,6 +25,7 @@ MERGED = 0.45
 SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
 UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
 MOST_UNLISTED = 0.02
+MOST_COMPOSITION_PULL = 2.8
 LEAST_DEPENDENCE = 1.5  # in log likelihood
 
 
@@ -110,6 +111,25 @@ def _may_be_one_class(problem: Problem, posterior: Posterior, sample: Sample) ->
     ] * bool(gain < LEAST_DEPENDENCE)
 
 
+def _against_composition(problem: Problem, posterior: Posterior) -> list[str]:
+    """If the composition holds, a mean moves from it by the variance that the events remove."""
+    if not problem.composition:
+        return []
+    prior = fraction_prior(problem)
+    points = np.random.default_rng(0).standard_normal((1000, prior.size))
+    stated, fitted = problem.likelihood.overall(prior.fractions(points)), posterior.fractions
+    before, after = np.log(stated), np.log(fitted)
+    removed = np.maximum(before.var(axis=0) - after.var(axis=0), before.var(axis=0) / 4)
+    pulls = np.abs(after.mean(axis=0) - before.mean(axis=0)) / np.sqrt(removed)
+    worst = pulls.argmax()
+    return [
+        f"The events contradict the guide's composition: they pull {problem.classes.names[worst]} "
+        f"from {stated[:, worst].mean():.3f} to {fitted[:, worst].mean():.3f}, by "
+        f"{pulls[worst]:.1f} errors, and the efficiencies take up the rest. Use a guide with the "
+        "sample's mix of processes (--guide), or drop the composition (--composition)."
+    ] * bool(pulls[worst] > MOST_COMPOSITION_PULL)
+
+
 def _two_answers(problem: Problem, posterior: Posterior, islands: Islands) -> str:
     def answer(chosen: np.ndarray) -> str:
         fractions = zip(problem.classes.names, posterior.fractions[chosen].T, strict=True)
@@ -182,6 +202,7 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
 
     checks, islands = run_checks(problem, posterior), find_islands(posterior.fractions)
     doubts = [_failure(check, checks, sample) for check in checks.all if check.failed]
+    doubts += _against_composition(problem, posterior)
     doubts += _may_be_one_class(problem, posterior, sample)
     doubts += [_two_answers(problem, posterior, islands)] if islands else []
 

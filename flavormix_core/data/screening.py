@@ -13,18 +13,23 @@ SPIKE = 5
 MOST_DUPLICATES = 0.01
 
 
-def check_units(column: str, values: Floats, cut: float, option: str) -> None:
-    """Of a momentum, before the cut."""
+def check_units(column: str, values: Floats, cuts: list[float], option: str) -> None:
+    """Of a momentum, before one cut or the rising edges of bins."""
+    cut = cuts[-1]
+
+    def times(factor: float) -> str:
+        return " ".join(f"{factor * each:g}" for each in cuts)
+
     typical = float(np.median(values[values > 0])) if (values > 0).any() else 0
     if typical > MEV_LIKE and 0 < cut < 1000:
         raise InputError(
             f"Column {column} is in MeV (its median is {typical:,.0f}), so a cut at {cut:g} does "
-            f"nothing. Cut at {1000 * cut:g} ({option}), with all files in one unit."
+            f"nothing. Cut at {times(1000)} ({option}), with all files in one unit."
         )
     if 0 < typical < MEV_LIKE and cut > 3 * MEV_LIKE:
         raise InputError(
             f"Column {column} is in GeV (its median is {typical:,.0f}), but the cut is at {cut:g}. "
-            f"Cut at {cut / 1000:g} ({option}), with all files in one unit."
+            f"Cut at {times(0.001)} ({option}), with all files in one unit."
         )
 
 

@@ -18,7 +18,8 @@ def input_notes(run: Run, sample: Sample) -> Iterator[str]:
     if error := run.structure.composition:
         yield (
             f"The fractions are the guide's, trusted to {100 * error:g}% beside their statistical "
-            "errors, so the events measure the efficiencies."
+            "errors, so the events measure the efficiencies. The guide must have the sample's mix "
+            "of processes: a wrong one biases the scale factors, and the checks may miss it."
         )
     if pretag := run.structure.pretag:
         yield "The fractions are those of the selected events; the curves, those before selection."

@@ -92,6 +92,12 @@ class Rooms:
         with self._transaction() as database:
             return _led_by(database, person)
 
+    def joined_by(self, person: str) -> str | None:
+        """The latest of their rooms."""
+        with self._transaction() as database:
+            query = "SELECT room FROM students WHERE person = ? ORDER BY rowid DESC"
+            return next((code for (code,) in database.execute(query, [_digest(person)])), None)
+
     def find(self, code: str, person: str) -> Room | None:
         with self._transaction() as database:
             return _find(database, code, person)

@@ -22,6 +22,9 @@ def _scenario(label: str, index: int = 0) -> str:
 
 
 def offer_room() -> None:
+    if own := services().rooms.led_by(person()):
+        st.button(f"Back to your room, {own}", on_click=address().update, args=[{"room": own}])
+        return
     with st.form("open"):
         st.markdown(
             "**Open a room**, and project its link. Each student gets a blind sample, picks a "
@@ -57,7 +60,11 @@ def _controls(room: Room, outcomes: list[Outcome]) -> None:
             st.rerun()
         if outcomes:
             download("Download the results", "class.csv", lambda: outcomes_csv(outcomes))
-        with st.popover("Close" if room.round.revealed else "Reset or close"):
+        if room.round.revealed:
+            with st.popover(f"Link to room {room.code}"):
+                _invitation(room)
+        label = "Close" if room.round.revealed else "Reset or close"
+        with st.popover(label, key=f"endings {room.round.id}"):
             _endings(room)
 
 
@@ -98,10 +105,9 @@ def _start(room: Room, label: str, button: str) -> None:
 def _endings(room: Room) -> None:
     if not room.round.revealed:
         _start(room, "Begin this round again, as", "Drop its commitments and reset")
-    st.caption(
-        f"Closing deletes the room's results, as happens {HOURS} hours after its last round began."
-    )
-    if st.button("Close the room"):
+    st.caption(f"A room closes by itself {HOURS} hours after its last round began.")
+    is_sure = st.checkbox("Delete all its rounds and results now")
+    if st.button("Close the room", disabled=not is_sure):
         services().rooms.close(room.code, person())
         address().update({"room": None})
         st.rerun()

@@ -18,6 +18,11 @@ def show(room: Room) -> None:
     if not room.seat:
         return _join(room)
     round_title(room)
+    first_seen = st.session_state.setdefault(
+        f"round {room.code} {room.round.number}", room.round.id
+    )
+    if first_seen != room.round.id and not (room.commitment or room.round.revealed):
+        st.warning("The lecturer has reset this round. You have a new sample, so commit again.")
     if room.round.revealed:
         _verdict(room, room.seat)
     elif own := room.commitment:

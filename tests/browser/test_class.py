@@ -81,3 +81,6 @@ def test_a_round_with_a_restart_in_the_middle(browser, tmp_path):
             press(lecturer, "Start the next round")
             finished(first, "Round 2: Wrong guides")
             finished(first, "The 95% interval that you trust")
+            press(lecturer, "Reset or close")
+            press(lecturer, "Drop its commitments")
+            finished(first, "has reset this round")

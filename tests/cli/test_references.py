@@ -89,3 +89,29 @@ def test_a_cms_column_without_scores_is_refused_by_name(shared):
     )
     assert done.returncode == 2
     assert "'Jet_btagDeepFlavB' has no usable score" in done.stderr
+
+
+WT, T_CHANNEL = "atlas/mc_110140.stop_wtchan.root", "atlas/mc_110090.stop_tchan_top.root"
+
+
+def test_the_composition_of_another_process_is_doubted(shared):
+    found = flavormix_json(
+        *("fit", shared / WT, "--guide", shared / T_CHANNEL, "--scores", "jet_MV1", "--jets", 2),
+        *("--bins", 10, "--pt-bins", 25_000, 40_000, 60_000, 100_000, "--composition", 0.05),
+    )
+    assert not found["good"]
+    assert "contradict the guide's composition" in found["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("options", "remedy"),
+    [
+        (("--pt-bins", 25, 40), "25000 40000 (--pt-bins)"),
+        (("--spectrum", "met_et", 0, 50, 200), "0 50000 200000 (--spectrum)"),
+        (("--region", "SR=met_et > 50", "--region", "CR=met_et <= 50"), "50000 (--region)"),
+    ],
+)
+def test_edges_in_gev_on_a_file_in_mev_are_refused(shared, options, remedy):
+    done = flavormix("fit", shared / WT, "--scores", "jet_MV1", "--classes", "ll,bl,bb", *options)
+    assert done.returncode == 2
+    assert remedy in done.stderr

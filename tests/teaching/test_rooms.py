@@ -38,7 +38,7 @@ def test_a_round_is_blind_until_its_reveal_and_outlives_a_restart(rooms, tmp_pat
         rooms.commit(code, student, first, commitment)
     rooms = Rooms(tmp_path / "rooms.sqlite")
     assert rooms.board(rooms.find(code, "one")) == [("one", True), ("two", True), ("three", False)]
-    assert rooms.outcomes(code) == []
+    assert (rooms.outcomes(code), rooms.joined_by("two")) == ([], code)
     rooms.reveal(code, "lecturer", first)
     with pytest.raises(fm.InputError, match="round ended"):
         rooms.commit(code, "three", first, WIDE)

@@ -52,15 +52,18 @@ class Selection:
         return [*columns.scores, *columns.pt, *columns.eta, *columns.weight, *others]
 
     def check_units(self, chunk: Chunk) -> None:
-        floors = [(name, low, "--cut") for cut in self.cuts for name, low in cut.floors]
-        floors = [each for each in floors if MOMENTUM.search(plain(each[0]))]
+        cuts = {"--cut": self.cuts, "--region": list(self.regions.values())}
+        named = [(n, [low], o) for o, own in cuts.items() for cut in own for n, low in cut.floors]
+        if spectrum := self.structure.spectrum:
+            named.append((spectrum.column, list(spectrum.edges), "--spectrum"))
+        named = [each for each in named if MOMENTUM.search(plain(each[0]))]
         if self.source.min_pt:
-            floors.append((self.columns.pt[0], self.source.min_pt, "--min-pt"))
+            named.append((self.columns.pt[0], [self.source.min_pt], "--min-pt"))
         if self.structure.pt_bins:
-            floors.append((self.columns.pt[0], self.structure.pt_bins[-1], "--pt-bins"))
-        for name, low, option in floors:
+            named.append((self.columns.pt[0], list(self.structure.pt_bins), "--pt-bins"))
+        for name, edges, option in named:
             values = chunk.columns[self.table.require(name)].values[:10_000]
-            screening.check_units(f"{quoted(name)} of {self.table.title}", values, low, option)
+            screening.check_units(f"{quoted(name)} of {self.table.title}", values, edges, option)
 
     def of(self, chunk: Chunk) -> Jets:
         jets, alive = self._leading(chunk)
