@@ -25,7 +25,7 @@ MERGED = 0.45
 SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
 UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
 MOST_UNLISTED = 0.02
-MOST_COMPOSITION_PULL = 2.8
+MOST_COMPOSITION_PULL = 2.33  # p = 0.02, as for the correlation check
 LEAST_DEPENDENCE = 1.5  # in log likelihood
 
 
