@@ -1,5 +1,6 @@
 """The sections of `benchmarks.interfaces` that drive Chromium."""
 
+import contextlib
 import itertools
 import shlex
 import statistics
@@ -102,6 +103,17 @@ def pages():
                 )
 
 
+@contextlib.contextmanager
+def _uncached_page(name):
+    with (
+        server(FLAVORMIX_CACHE=scratch(name)) as running,
+        chromium() as browser,
+        tab(browser, running.url) as page,
+    ):
+        finished(page, "500 events", 3)
+        yield running, page
+
+
 def features():
     """The same uncached work through each interface that offers it, in default fits."""
     unit, run = default_fit(), fm.Run()
@@ -131,12 +143,7 @@ def features():
         print(f"| {what} |", " | ".join(cells), "|", flush=True)
 
     print("| in default fits | Python | command | page |")
-    with (
-        server(FLAVORMIX_CACHE=scratch("pages")) as running,
-        chromium() as browser,
-        tab(browser, running.url) as page,
-    ):
-        finished(page, "500 events", 3)
+    with _uncached_page("pages") as (_, page):
         row(
             "forecast, with its map on the page",
             lambda: press("Forecast", "dark ridge", 2),
@@ -200,12 +207,7 @@ def real_samples():
     """Each effect in 12 bins, at 1,000 events and at 10,000. The page also simulates them."""
     unit, path = default_fit(), scratch("real.parquet")
     print("| in default fits | events | Python | command | page |")
-    with (
-        server(FLAVORMIX_CACHE=scratch("real")) as running,
-        chromium() as browser,
-        tab(browser, running.url) as page,
-    ):
-        finished(page, "500 events", 3)
+    with _uncached_page("real") as (running, page):
         for (what, (effect, model)), events in itertools.product(
             REAL_SAMPLES.items(), (1000, 10_000)
         ):
