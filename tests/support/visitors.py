@@ -81,6 +81,8 @@ class Visitor:
             seen.size += len(packed)
             if message.delta.HasField("new_element"):
                 seen.take(message.delta.new_element)
+            if message.HasField("navigation"):
+                self.address["page_script_hash"] = message.navigation.page_script_hash
             if message.HasField("auto_rerun"):
                 self.fragment = message.auto_rerun.fragment_id
                 self.poll_seconds = message.auto_rerun.interval
