@@ -80,7 +80,11 @@ def large():
             50,
         ),
     ):
-        _report(what, fm.execute(run.with_seed(300)), target)
+        try:
+            effort = fm.Effort(time_limit=2 * target * default_fit())
+            _report(what, fm.execute(run.with_seed(300), effort), target)
+        except fm.FitError:
+            print(f"| {what} | | stopped at {2 * target} x default | {target} |")
         peaks = (
             resource.getrusage(who).ru_maxrss
             for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)

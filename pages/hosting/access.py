@@ -64,8 +64,10 @@ class RequireToken:
         request, (name, value) = HTTPConnection(scope), self._cookie
         in_link = _same(request.query_params.get("token", ""), self.token)
         if in_link and scope["type"] == "http":
-            # Only the query: a proxy may have stripped a prefix from the path.
-            response = RedirectResponse(f"?{request.url.remove_query_params('token').query}", 303)
+            url = request.url.remove_query_params("token")
+            # Relative, since a proxy may have stripped a prefix from the path.
+            target = f"./{url.path.rpartition('/')[2]}" + f"?{url.query}" * bool(url.query)
+            response = RedirectResponse(target, 303)
             return await _with_cookie(response, request, name, value)(scope, receive, send)
         is_local = self.trusts_local_names and _has_local_name(request)
         if in_link or is_local or _same(request.cookies.get(name, ""), value):
