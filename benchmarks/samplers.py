@@ -75,7 +75,8 @@ def compiled(name):
         if name == "adaptive":
             log_scale = pm.MvNormal("log_scale", prior.log_scale_mean, prior.log_scale_covariance)
             sd = pt.sqrt(pt.exp(2 * log_scale)[:, None] + data["fixed"])
-            shape = pm.Normal("z", 0, sd ** data["centring"][0], shape=prior.shape)
+            start = np.full(prior.shape, 0.01)  # nutpie refuses a start where a gradient is 0
+            shape = pm.Normal("z", 0, sd ** data["centring"][0], shape=prior.shape, initval=start)
             shape *= sd ** (1 - data["centring"][0])
         else:
             shape = pm.Normal("z", shape=prior.shape)
