@@ -7,7 +7,7 @@ run: install
 	$(BIN)/flavormix serve
 
 test: install .venv/installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-installs: install .venv/installed-dev
 	$(BIN)/pytest -m installs
