@@ -16,6 +16,7 @@ from flavormix_core.data.events import Sample
 from flavormix_core.data.patterns import Grid
 from flavormix_core.model.approximation.composition import fraction_prior
 from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics
+from flavormix_core.model.fractions import FractionPrior
 from flavormix_core.model.posterior import Posterior
 from flavormix_core.model.problem import Problem
 
@@ -111,11 +112,10 @@ def _may_be_one_class(problem: Problem, posterior: Posterior, sample: Sample) ->
     ] * bool(gain < LEAST_DEPENDENCE)
 
 
-def _against_composition(problem: Problem, posterior: Posterior) -> list[str]:
+def _against_composition(problem: Problem, posterior: Posterior, prior: FractionPrior) -> list[str]:
     """If the composition holds, a mean moves from it by the variance that the events remove."""
     if not problem.composition:
         return []
-    prior = fraction_prior(problem)
     points = np.random.default_rng(0).standard_normal((1000, prior.size))
     stated, fitted = problem.likelihood.overall(prior.fractions(points)), posterior.fractions
     before, after = np.log(stated), np.log(fitted)
@@ -202,12 +202,13 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
 
     checks, islands = run_checks(problem, posterior), find_islands(posterior.fractions)
     doubts = [_failure(check, checks, sample) for check in checks.all if check.failed]
-    doubts += _against_composition(problem, posterior)
+    mixing = fraction_prior(problem)
+    doubts += _against_composition(problem, posterior, mixing)
     doubts += _may_be_one_class(problem, posterior, sample)
     doubts += [_two_answers(problem, posterior, islands)] if islands else []
 
     centre = replace(posterior.mean, fractions=np.median(posterior.thinned(400).fractions, axis=0))
-    free = forecast(problem.likelihood, centre, MAP_PATTERNS, fraction_prior(problem))
+    free = forecast(problem.likelihood, centre, MAP_PATTERNS, mixing)
     alone = np.array([each.curves_free for each in (free, *free.regions)])
     alone[(alone > UNCONSTRAINED) | (np.isinf(listed.curves_free) & bool(flat))] = np.inf
     leans = alone[0] > SET_BY_PRIOR * posterior.fractions.std(axis=0)

@@ -6,7 +6,7 @@ import numpy as np
 import plotly.graph_objects as go
 
 from flavormix_core.analysis.credible_regions import density_ratio
-from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.estimates import Estimate, by_name
 from flavormix_core.analysis.forecast import simplex_grid
 from flavormix_core.arrays import Floats
 from flavormix_core.data.classes import Classes
@@ -31,7 +31,7 @@ def fractions_figure(
     note = "Simulation" if truth else ""
     true = truth.fractions if truth and truth.fractions.any() else None
     if len(classes) > 3 or not flat_prior:
-        estimates = dict(zip(classes.names, map(Estimate.of_draws, draws.T), strict=True))
+        estimates = by_name(classes.names, draws)
         return intervals_figure(
             estimates, true, "fraction", note
         ), "Thick and thin bars are the 68% and 95% credible intervals of each class."

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from flavormix_core.analysis.checks import run_checks
-from flavormix_core.analysis.estimates import Estimate
+from flavormix_core.analysis.estimates import Estimate, by_name
 from flavormix_core.analysis.verdict import why_unusable
 from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.classes import Classes
@@ -74,7 +74,7 @@ class QuarkGluonResult:
     def posterior(self) -> dict[str, Estimate] | None:
         if self.draws is None:
             return None
-        return dict(zip(PARAMETERS, map(Estimate.of_draws, self.draws.T), strict=True))
+        return by_name(PARAMETERS, self.draws)
 
     @property
     def true_fraction(self) -> float | None:
