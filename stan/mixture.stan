@@ -11,21 +11,23 @@ data {
   #include parts/correlation/data.stan
 
   // Events, as described in functions/likelihood.stan and model/halves.py.
-  int<lower=1> n_patterns, n_halves, n_lefts, half_size, n_assignments, n_multisets;
-  vector<lower=0>[n_patterns] counts;
+  int<lower=1> n_patterns, n_halves, n_lefts, half_size, n_blends, n_entries;
+  // Patterns of equal count share a logarithm, four at a time. The others come last.
+  int<lower=0> n_fours;
+  vector<lower=0>[n_fours] counts_of_fours;
+  vector<lower=0>[n_patterns - 4 * n_fours] other_counts;
   array[half_size, n_halves] int half_cells;
-  array[half_size, n_assignments] int assignments;
-  matrix[n_assignments, n_multisets] to_multiset;
+  matrix[(1 + 2 * uses_correlation) * n_flavors, n_blends] blends;
   array[n_lefts] int<lower=1, upper=n_halves> left_halves;
   array[n_groups + 1] int first_left;
   array[n_patterns] int<lower=1, upper=n_lefts> left;
   array[n_patterns] int<lower=1, upper=n_halves> right;
-  array[n_multisets, n_multisets] int<lower=1, upper=n_classes> coupled_class;
-  matrix[n_multisets, n_multisets] coupling_weight;
+  matrix[n_classes, n_entries] to_entries;
+  array[n_blends, n_groups * n_blends] int<lower=1, upper=n_groups * n_entries> coupling_index;
   // Further cells: merged ones, and that of the ghost jet which makes an odd event even.
   int<lower=0> n_extended;
   matrix[n_extended, n_pt * n_bins] merging;
-  matrix[n_extended, (1 + 2 * uses_correlation) * n_flavors] ghost;
+  matrix[n_extended, n_blends] ghost;
 
   // The log curve of each flavor is baseline + basis * coefficients.
   int<lower=1> n_coefficients;
@@ -68,18 +70,6 @@ transformed data {
   }
   matrix[n_cells, n_cells] beyond = 1 - up_to;
   matrix[n_cells, n_cells] to_middle = add_diag(up_to, -0.5);
-
-  array[n_multisets, n_groups * n_multisets] int coupling_index;
-  matrix[n_groups * n_multisets, n_multisets] stacked_weight;
-  for (group in 1:n_groups) {
-    for (first in 1:n_multisets) {
-      int place = (group - 1) * n_multisets + first;
-      stacked_weight[place] = coupling_weight[first];
-      for (second in 1:n_multisets) {
-        coupling_index[second, place] = (coupled_class[first, second] - 1) * n_groups + group;
-      }
-    }
-  }
 }
 parameters {
   vector[n_coordinates] free;
@@ -91,8 +81,11 @@ model {
   vector[after_shape - before_shape] shape = point[(before_shape + 1):after_shape];
   #include priors/learned_scale/precision.stan
   #include coordinates/partly_centred/model.stan
-  #include coordinates/ridge/model.stan
+  vector[n_mixing] sampled_mixing = mixing;
   #include coordinates/rare/model.stan
+  matrix[n_groups, n_classes] weights;
+  #include parts/fractions/model.stan
+  #include coordinates/ridge/model.stan
 
   matrix[n_coefficients, n_flavors] coefficients = in_columns(shape, 0, n_coefficients, n_flavors);
   #include priors/learned_scale/model.stan
@@ -105,23 +98,29 @@ model {
   curves = curves .* inv(pooling * curves)[pt_of_cell];
   #include priors/separation/model.stan
 
-  matrix[n_groups, n_classes] weights;
-  #include parts/fractions/model.stan
   matrix[n_cells, n_columns] heights;
   #include parts/correlation/model.stan
   #include parts/pt/model.stan
 
-  matrix[n_halves, n_multisets] halves;
+  matrix[max(n_extended, n_cells), n_blends] blended;
   if (n_extended) {
-    matrix[n_extended, n_columns] extended = merging * heights + ghost;
-    halves = half_sums(extended, half_cells, assignments, to_multiset);
+    blended = merging * heights * blends + ghost;
   } else {
-    halves = half_sums(heights, half_cells, assignments, to_multiset);
+    blended = heights * blends;
   }
+  matrix[n_halves, n_blends] halves = half_products(blended, half_cells);
   #include parts/conditions/model.stan
-  matrix[n_lefts, n_multisets] uncoupled = halves[left_halves];
-  matrix[n_lefts, n_multisets] lefts
-      = coupled(uncoupled, weights, first_left, coupling_index, stacked_weight);
+  matrix[n_lefts, n_blends] uncoupled = halves[left_halves];
+  vector[n_groups * n_entries] entries = to_vector(weights * to_entries);
+  matrix[n_lefts, n_blends] lefts = coupled(uncoupled, entries, first_left, coupling_index);
   // Faster than rows_dot_product, whose reverse pass is not vectorised.
-  target += dot_product(counts, log((lefts[left] .* halves[right]) * ones_vector(n_multisets)));
+  vector[n_patterns] probabilities = (lefts[left] .* halves[right]) * ones_vector(n_blends);
+  if (n_fours) {
+    vector[2 * n_fours] twos
+        = probabilities[1:(2 * n_fours)] .* probabilities[(2 * n_fours + 1):(4 * n_fours)];
+    target += dot_product(counts_of_fours, log(twos[1:n_fours] .* twos[(n_fours + 1):(2 * n_fours)]));
+  }
+  if (size(other_counts)) {
+    target += dot_product(other_counts, log(probabilities[(4 * n_fours + 1):n_patterns]));
+  }
 }

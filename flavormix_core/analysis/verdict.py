@@ -71,6 +71,17 @@ def why_unusable(diagnostics: Diagnostics) -> str:
     )
 
 
+def _remedy(problem: Problem, flat: int) -> str:
+    if not problem.prior.kind.covers:
+        return f"The {problem.prior.name} prior is hard to sample here: use the adaptive one."
+    if flat:
+        return (
+            "These classes let the flavors turn into one another, and the events cannot stop that. "
+            "Take the composition from a guide (--composition), or list fewer classes."
+        )
+    return "The guides are probably too far off. Use better ones (--guide), or fewer bins."
+
+
 def _strayed_curves(problem: Problem, posterior: Posterior) -> list[Notice]:
     """Free curves can absorb a missing class or stand in for a missing flavor, and pass every
     check; but then they stray.
@@ -197,8 +208,8 @@ def judge(problem: Problem, posterior: Posterior, sample: Sample) -> Verdict:
     classes, listed = problem.classes, of_class_list(problem.classes, problem.patterns.n_bins)
     flat = 0 if problem.composition else listed.flat_directions
     if not posterior.diagnostics.converged:
-        remedy = " Try fewer bins, better guides, fewer classes or another prior."
-        return Verdict((Notice("unusable", why_unusable(posterior.diagnostics) + remedy),), flat)
+        text = f"{why_unusable(posterior.diagnostics)} {_remedy(problem, flat)}"
+        return Verdict((Notice("unusable", text),), flat)
 
     checks, islands = run_checks(problem, posterior), find_islands(posterior.fractions)
     doubts = [_failure(check, checks, sample) for check in checks.all if check.failed]

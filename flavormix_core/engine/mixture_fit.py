@@ -11,26 +11,23 @@ from flavormix_core.arrays import Bools, Floats
 from flavormix_core.data.patterns import Grid
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort
-from flavormix_core.engine.nuts import CHAINS, Chains, Plan
+from flavormix_core.engine.first_run import first_run
+from flavormix_core.engine.nuts import Chains
 from flavormix_core.engine.schedule import Target, sample
 from flavormix_core.model.approximation.modes import Mode, find_modes, log_mass, nearest_mode
 from flavormix_core.model.approximation.soft import soft_directions
-from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.convergence import Diagnostics, diagnose
 from flavormix_core.model.labels import Labels
 from flavormix_core.model.layout import Blocks
-from flavormix_core.model.mixture import Gaussian, Mixture
+from flavormix_core.model.mixture import Mixture
 from flavormix_core.model.posterior import Posterior
-from flavormix_core.model.priors.base import Tuning, softmax
+from flavormix_core.model.priors.base import softmax
 from flavormix_core.model.problem import Problem
 
 VISITS = 10  # draws beyond a rival mode, which show that the chains reach it by themselves
 RIVAL_ROUNDS = 3
 # Chains that spend less than this share of their time at their own mode show that it has no hold.
 LEAST_HOLD = 0.25
-TRIED_DRAWS = 16
-SMALL, CAREFUL_STEP = 110, 0.3  # coordinates; and the step that fills a tree of 15
-MOST_MISFIT = 5.0  # beyond this, pilots have to mend the approximation first
 
 
 def fit_mixture(problem: Problem, effort: Effort) -> Posterior:
@@ -95,31 +92,15 @@ def _over_strata(problem: Problem, chains: Blocks) -> Blocks:
 def _sample_from(
     mode: Mode, problem: Problem, effort: Effort, most_rounds: int | None = None
 ) -> _Sampled:
-    mixture, gaussian, labels = mode.mixture, mode.gaussian, problem.labels
-    rng = np.random.default_rng([problem.seed, 3])
-    starts, misfit = _dispersed_starts(mixture, gaussian, labels, rng)
+    mode, starts, plan = first_run(mode, problem, effort.most_chains)
+    mixture, labels = mode.mixture, problem.labels
 
     def watched(points: Floats) -> tuple[Floats, Floats]:
         return problem.watched(_labelled_draws(mixture, labels, points))
 
     target = Target("mixture", mixture.stan_data(), watched, partial(soft_directions, mixture))
-    tuning = _suited(problem.prior.kind.tuning(problem.patterns.events), len(gaussian.mean), misfit)
-    plan = Plan(
-        Transport.of(gaussian.mean, _metric(mixture, gaussian), tuning.diagonal), **vars(tuning)
-    )
     sampled = sample(target, starts, plan, problem.seed, effort, most_rounds)
     return _Sampled(problem, mode, *sampled)
-
-
-def _suited(tuning: Tuning, size: int, misfit: float) -> Tuning:
-    """A fixed step is for a small posterior that is nearly Gaussian."""
-    if tuning.acceptance:
-        return tuning
-    if misfit > MOST_MISFIT:
-        return replace(tuning, pilots=2 + (misfit > 5 * MOST_MISFIT), draws=500)
-    if size > SMALL or misfit > MOST_MISFIT / 2:
-        return replace(tuning, step_size=CAREFUL_STEP, draws=450)
-    return tuning
 
 
 def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:
@@ -146,7 +127,8 @@ def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:
         np.flatnonzero(nearest_mode(modes, p.draws["fractions"]) == i) for i, p in enumerate(parts)
     ]
     length = int(min(len(each) / max(w, 1e-9) for each, w in zip(own, weights, strict=True)))
-    source = rng.choice(len(parts), length // CHAINS * CHAINS, p=weights)
+    count = len(main.chains.points)
+    source = rng.choice(len(parts), length // count * count, p=weights)
     joined = {name: np.empty((len(source), *each.shape[2:])) for name, each in main.draws.items()}
     for index, (part, available) in enumerate(zip(parts, own, strict=True)):
         # In their order, so that a part's chains that disagree still show in R-hat.
@@ -154,44 +136,11 @@ def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:
         for name, whole in joined.items():
             whole[source == index] = np.concatenate(part.draws[name])[chosen]
     chains: Blocks = {
-        name: each.reshape(CHAINS, -1, *each.shape[1:]) for name, each in joined.items()
+        name: each.reshape(count, -1, *each.shape[1:]) for name, each in joined.items()
     }
     divergent = weights @ [part.chains.divergent.mean() for part in parts]
     found = diagnose(*problem.watched(chains), round(divergent * len(source)), len(source))
     return chains, replace(found, rounds=sum(p.diagnostics.rounds for p in parts))
-
-
-def _metric(mixture: Mixture, gaussian: Gaussian) -> Floats:
-    """Widened along the fractions, whose long tails a Gaussian at the mode misses."""
-    balance = slice(mixture.mixing.n_balance)
-    with_balance = gaussian.covariance[balance]
-    explained = with_balance.T @ np.linalg.solve(with_balance[:, balance], with_balance)
-    return gaussian.covariance + explained / 2
-
-
-def _dispersed_starts(
-    mixture: Mixture, gaussian: Gaussian, labels: Labels, rng: np.random.Generator
-) -> tuple[Floats, float]:
-    """Draws from the approximation, pulled in where it overshoots a curved posterior; and by how
-    much it typically overshoots the log density.
-    """
-    size, peak = len(gaussian.mean), mixture.log_density(gaussian.mean)
-    normals = rng.standard_normal((TRIED_DRAWS, size))
-    offsets = normals @ np.linalg.cholesky(gaussian.covariance).T
-    with np.errstate(all="ignore"):
-        drops = np.nan_to_num(peak - mixture.log_density(gaussian.mean + offsets), nan=np.inf)
-    misfit = float(np.median(drops - np.sum(normals**2, axis=1) / 2))
-    offsets, lowest = offsets[:CHAINS], peak - 2 * size
-    for _ in range(8):
-        starts = gaussian.mean + offsets
-        with np.errstate(all="ignore"):
-            good = (mixture.log_density(starts) > lowest) & labels.in_order(
-                mixture.draws(starts).curves
-            )
-        if good.all():
-            break
-        offsets[~good] /= 1.5
-    return gaussian.mean + offsets, misfit
 
 
 def _labelled_draws(mixture: Mixture, labels: Labels, points: Floats) -> Blocks:
@@ -209,7 +158,7 @@ def _labelled_draws(mixture: Mixture, labels: Labels, points: Floats) -> Blocks:
     ordered = labels.in_order(draws.curves)
     # One draw always stays, so that a chain lost to a swapped mode fails the diagnostics.
     length = max(ordered.sum(axis=1).min(), 1)
-    kept = np.arange(CHAINS)[:, None], np.argsort(~ordered, axis=1, kind="stable")[:, :length]
+    kept = np.arange(len(points))[:, None], np.argsort(~ordered, axis=1, kind="stable")[:, :length]
     return {name: chains[kept] for name, chains in found.items() if chains is not None}
 
 

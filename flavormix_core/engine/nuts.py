@@ -22,7 +22,6 @@ from flavormix_core.errors import FitError
 from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.priors.base import Tuning
 
-CHAINS = 4
 SAMPLER_COLUMNS = 7
 # CmdStanPy changes the working folder and the environment of the whole process.
 _ONE_AT_A_TIME = threading.Lock()
@@ -54,14 +53,14 @@ class Chains:
 class _IterationCounter(io.TextIOBase):
     """Stands in for standard output, the only place where CmdStanPy reports progress."""
 
-    def __init__(self, report: Callable[[float], None]) -> None:
-        self.report = report
+    def __init__(self, report: Callable[[float], None], chains: int) -> None:
+        self.report, self.chains = report, chains
         self.shares: dict[str, float] = {}
 
     def write(self, text: str) -> int:
         if line := re.search(r"Chain \[(\d+)\] Iteration: +(\d+) / (\d+)", text):
             self.shares[line[1]] = int(line[2]) / int(line[3])
-            self.report(sum(self.shares.values()) / CHAINS)
+            self.report(sum(self.shares.values()) / self.chains)
         return len(text)
 
 
@@ -109,11 +108,13 @@ def run_chains(
         with _ONE_AT_A_TIME, contextlib.ExitStack() as stack:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="flavormix-"))
             if report:
-                stack.enter_context(contextlib.redirect_stdout(_IterationCounter(report)))
+                stack.enter_context(
+                    contextlib.redirect_stdout(_IterationCounter(report, len(starts)))
+                )
             fit = stan_model(executable).sample(
                 _written(data | transport.stan_data(), folder),
-                chains=CHAINS,
-                parallel_chains=min(threads, CHAINS),
+                chains=len(starts),
+                parallel_chains=min(threads, len(starts)),
                 seed=seed,
                 inits=[{"free": start} for start in transport.free(starts)],
                 metric="diag_e",

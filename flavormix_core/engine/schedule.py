@@ -10,18 +10,20 @@ import numpy as np
 from flavormix_core.arrays import Floats
 from flavormix_core.engine import programs
 from flavormix_core.engine.effort import Effort, out_of_time
-from flavormix_core.engine.nuts import CHAINS, Chains, Plan, run_chains
-from flavormix_core.model.approximation.transport import Soft
+from flavormix_core.engine.nuts import Chains, Plan, run_chains
 from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics, diagnose
 from flavormix_core.progress import no_progress
 
 MAX_RUNS = 5  # each with coordinates and a step of its own
+APART = 1.5  # an R-hat at which a retry that does not diverge is the last
 MAX_DRAWS = 10_000  # of each chain
 PILOT = {"acceptance": 0.75, "warmup": 20, "draws": 100, "max_depth": 6, "keeps_gradients": True}
 LEARNED_DRAWS = 4000  # the latest ones, to which coordinates are fitted
 # Fewer effective draws per draw than this, and better coordinates are cheaper than more draws.
 POOR_EFFICIENCY, HOPELESS_EFFICIENCY = 0.06, 0.008
-AIMED_DIVERGENT = 0.0015
+REFITTED_EFFICIENCY = 0.15  # below it, each round runs in coordinates fitted to those before
+AIMED_DIVERGENT, BORNE_DIVERGENT = 0.0015, 0.003
+LONG_TREE = 20  # steps, from which on a step that never diverges may grow
 MENDABLE_DIVERGENT = 0.01  # up to this share, a run goes on with a smaller step
 # Chains with this share of divergent draws have hardly moved, and say nothing about the posterior.
 STUCK = 0.5
@@ -33,7 +35,7 @@ class Target:
     data: dict[str, Any]
     watched: Callable[[Floats], tuple[Floats, Floats | None]]
     """From points (chains, draws, size) to what has to converge: quoted quantities, and others."""
-    soft: Callable[[Floats], Soft | None] = lambda _: None
+    soft: Callable[[Floats], Floats | None] = lambda _: None
 
 
 @dataclass
@@ -73,7 +75,11 @@ class _Sampler:
             pilot = self.run(f"{stage} ({number} of {plan.pilots})", replace(plan, **PILOT))  # type: ignore[arg-type]
             plan = replace(self.refitted(plan), step_size=pilot.step_size)
         if plan.pilots and not plan.acceptance:
-            plan = replace(plan, step_size=_safer_step(pilot), keeps_gradients=True)
+            plan = replace(
+                plan,
+                step_size=min(_suited_step(pilot, AIMED_DIVERGENT), 0.85 * pilot.step_size),
+                keeps_gradients=True,
+            )
         return replace(plan, pilots=0)
 
     def refitted(self, plan: Plan) -> Plan:
@@ -102,19 +108,21 @@ def sample(
 ) -> tuple[Chains, Diagnostics]:
     deadline = time.monotonic() + effort.time_limit
     sampler = _Sampler(target, starts, np.random.default_rng([seed, 2]), effort, deadline)
-    chains = sampler.run("Sampling", plan := sampler.tuned("Tuning", plan))
+    chains = latest = sampler.run("Sampling", plan := sampler.tuned("Tuning", plan))
     diagnostics, runs = _diagnose(target, chains, 1), 1
     while diagnostics.rounds != most_rounds and (
-        following := next_plan(plan, chains, diagnostics, runs)
+        following := next_plan(plan, latest, diagnostics, runs)
     ):
-        rounds = diagnostics.rounds + 1
-        if following.warmup:
+        rounds, plan = diagnostics.rounds + 1, following
+        is_slow = diagnostics.ess_min < REFITTED_EFFICIENCY * diagnostics.draws
+        if plan.warmup or (is_slow and plan.keeps_gradients):
+            plan = sampler.refitted(plan)
+        if plan.warmup:
             stage, runs = f"Retrying with more care (round {rounds})", runs + 1
-            chains = sampler.run(stage, plan := sampler.tuned(stage, sampler.refitted(following)))
+            chains = latest = sampler.run(stage, plan := sampler.tuned(stage, plan))
         else:
-            chains = chains.followed_by(
-                sampler.run(f"Drawing more (round {rounds})", plan := following)
-            )
+            latest = sampler.run(f"Drawing more (round {rounds})", plan)
+            chains = chains.followed_by(latest)
         diagnostics = _diagnose(target, chains, rounds)
     return chains, diagnostics
 
@@ -125,27 +133,28 @@ def _diagnose(target: Target, chains: Chains, rounds: int) -> Diagnostics:
     return replace(found, rounds=rounds)
 
 
-def _safer_step(chains: Chains) -> float:
-    """The share of divergent draws falls about like the step's cube."""
-    share = chains.divergent.mean() + 1e-9
-    return chains.step_size * float(np.clip((AIMED_DIVERGENT / share) ** (1 / 3), 0.5, 0.85))
+def _suited_step(chains: Chains, aim: float) -> float:
+    """The share of divergent draws goes about like the step's cube."""
+    share = (chains.divergent.sum() + 0.5) / chains.divergent.size
+    return chains.step_size * float(np.clip((aim / share) ** (1 / 3), 0.6, 1.3))
 
 
-def next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) -> Plan | None:
+def next_plan(plan: Plan, latest: Chains, diagnostics: Diagnostics, runs: int) -> Plan | None:
     """With warm-up, a fresh run; without, more of the same. None when there is no more to do."""
     if diagnostics.converged:
         return None
-    drawn, divergent = diagnostics.draws // CHAINS, diagnostics.divergences / diagnostics.draws
+    diverges = diagnostics.divergences > MENDABLE_DIVERGENT * diagnostics.draws
     # Coordinates that come from draws have little more to gain, and a fresh run would throw away
     # just the chains that have found a slow tail.
     is_learned = plan.keeps_gradients or plan.diagonal
     efficiency = HOPELESS_EFFICIENCY if is_learned else POOR_EFFICIENCY
-    mixes_poorly = not diagnostics.ess_min > efficiency * diagnostics.draws
-    step_size = _safer_step(chains) if divergent > AIMED_DIVERGENT else chains.step_size
-    if divergent > MENDABLE_DIVERGENT or mixes_poorly:
+    step_size = min(_suited_step(latest, AIMED_DIVERGENT), latest.step_size)
+    if diverges or not diagnostics.ess_min > efficiency * diagnostics.draws:
         fresh = replace(plan, step_size=step_size, acceptance=None, warmup=10, draws=600)
         fresh = replace(fresh, max_depth=9, diagonal=False, pilots=0 if plan.keeps_gradients else 2)
-        return fresh if runs < MAX_RUNS else None
+        is_hopeless = runs > 1 and not diverges and diagnostics.rhat_max > APART
+        return None if is_hopeless or runs >= MAX_RUNS else fresh
+    drawn = diagnostics.draws // len(latest.points)
     if drawn >= MAX_DRAWS:
         return None
     # R-hat's excess over 1 falls like the inverse of the draws, but the largest one is partly luck,
@@ -153,6 +162,10 @@ def next_plan(plan: Plan, chains: Chains, diagnostics: Diagnostics, runs: int) -
     of_rhat = np.sqrt(max(diagnostics.rhat_max - 1, 0) / (MAX_RHAT - 1))
     shortfall = max(MIN_ESS / diagnostics.ess_min, of_rhat, 2 * diagnostics.diverged)
     growth = float(np.clip(np.nan_to_num(shortfall, nan=2), 1.25, 2))
+    if not diagnostics.diverged:
+        may_grow = plan.keeps_gradients and latest.gradients > LONG_TREE * latest.divergent.size
+        step_size = min(
+            _suited_step(latest, BORNE_DIVERGENT), np.inf if may_grow else latest.step_size
+        )
     more = min(int(drawn * growth), MAX_DRAWS) - drawn
-    step_size = step_size if diagnostics.diverged else chains.step_size
     return replace(plan, step_size=step_size, warmup=0, draws=more)

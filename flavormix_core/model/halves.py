@@ -1,23 +1,13 @@
 """Index tables for the split of patterns into halves in stan/functions/likelihood.stan."""
 
-import functools
 import itertools
 from typing import Any
 
 import numpy as np
 
-from flavormix_core.arrays import Bools, Floats, Ints
+from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import Patterns, count_patterns
-
-Multiset = tuple[int, ...]
-
-
-@functools.cache
-def parts_of(multisets: tuple[Multiset, ...]) -> frozenset[Multiset]:
-    return frozenset(
-        part for whole in multisets for part in itertools.product(*(range(n + 1) for n in whole))
-    )
 
 
 def half_tables(
@@ -29,6 +19,8 @@ def half_tables(
     merge the bins on each side of a preselection, come after the patterns' cells.
     """
     n_pt, n_flavors = patterns.groups.grid.pt_bins, len(classes.flavors)
+    fours, others = _in_fours(patterns.counts)
+    order = np.append(fours.T, others)
     cells, n_cells = patterns.cells, n_pt * patterns.n_bins
     merging = np.eye(n_cells)
     if conditions:
@@ -49,10 +41,11 @@ def half_tables(
     lefts, left = np.unique(patterns.group * len(halves) + left, return_inverse=True)
     groups = np.arange(len(patterns.groups) + 1)
 
-    assignments, to_multiset, makes_class = _multisets(content, len(halves.bins))
-    assignments = np.hstack([assignments + side * n_flavors for side in range(sides)])
-    weights = np.array([np.kron(np.eye(sides), each) for each in makes_class])
+    blends, weights = _blends(content, len(halves.bins))
+    blends, weights = np.kron(np.eye(sides), blends), np.kron(np.eye(sides), weights)
     weights /= sides * classes.assignments[:, None, None]
+    entries, entry = np.unique(weights.reshape(len(classes), -1), axis=1, return_inverse=True)
+    places = entry.reshape(len(weights[0]), 1, -1) * len(groups[1:]) + groups[1:, None]
     data = {
         "n_bins": patterns.n_bins,
         "n_pt": n_pt,
@@ -63,29 +56,34 @@ def half_tables(
         "n_halves": len(halves),
         "n_lefts": len(lefts),
         "half_size": len(halves.bins),
-        "n_assignments": assignments.shape[1],
-        "n_multisets": weights.shape[1],
-        "counts": patterns.counts,
+        "n_blends": len(places),
+        "n_entries": entries.shape[1],
+        "n_fours": len(fours),
+        "counts_of_fours": patterns.counts[fours[:, 0]],
+        "other_counts": patterns.counts[others],
         "half_cells": halves.bins + 1,
-        "assignments": assignments + 1,
-        "to_multiset": np.kron(np.eye(sides), to_multiset),
+        "blends": blends,
         "left_halves": lefts % len(halves) + 1,
         "first_left": np.searchsorted(lefts, groups * len(halves)) + 1,
-        "left": left + 1,
-        "right": right + 1,
-        "coupled_class": weights.argmax(axis=0) + 1,
-        "coupling_weight": weights.sum(axis=0),
+        "left": left[order] + 1,
+        "right": right[order] + 1,
+        "to_entries": entries,
+        "coupling_index": places.reshape(len(places), -1),
     }
     if len(merging) > n_cells:
-        data |= {"n_extended": len(merging), "merging": merging, "ghost": np.tile(ghost, sides)}
+        data |= {
+            "n_extended": len(merging),
+            "merging": merging,
+            "ghost": np.tile(ghost, sides) @ blends,
+        }
     if conditions:
-        first, second = np.nonzero(weights.sum(axis=0))
+        first, second = np.nonzero(weights.any(axis=0))
         data |= {
             "n_conditions": len(conditions),
             "n_pt_patterns": len(conditions.groups),
             "n_pairs": len(first),
             "condition_halves": np.array([of_conditions, their_right]) + 1,
-            "pair_multisets": np.array([first, second]) + 1,
+            "pair_blends": np.array([first, second]) + 1,
             "pair_to_class": weights[:, first, second].T,
             "orderings": np.eye(len(conditions.groups))[:, conditions.group] * conditions.counts,
             "pt_pattern": patterns.groups.by_pt_alone[1] + 1,
@@ -93,18 +91,25 @@ def half_tables(
     return data
 
 
-def _multisets(content: Ints, half_size: int) -> tuple[Ints, Floats, Bools]:
-    """A half's assignments (jets, assignments), the multiset that each spells, and for each class
-    the pairs of multisets that make it.
+def _in_fours(counts: Ints) -> tuple[Ints, Ints]:
+    """The places of equal counts (fours, 4), and of those that are left over."""
+    order = np.argsort(counts, kind="stable")
+    first, end = (np.searchsorted(counts[order], counts[order], side) for side in ("left", "right"))
+    is_shared = np.arange(len(counts)) < end - (end - first) % 4
+    return order[is_shared].reshape(-1, 4), order[~is_shared]
+
+
+def _blends(content: Ints, half_size: int) -> tuple[Floats, Floats]:
+    """Blends (flavors, blends), and each class's kernel as a bilinear form in them.
+
+    A half's product of blended heights is a polynomial in the blend. Its coefficients are the sums
+    over the assignments of each multiset, so as many blends as there are multisets give them all.
     """
-    wholes = tuple(map(tuple, content.tolist()))
-    multisets = sorted(part for part in parts_of(wholes) if sum(part) == half_size)
-    flavors = range(content.shape[1])
-    spelled = {
-        assignment: multisets.index(multiset)
-        for assignment in itertools.product(flavors, repeat=half_size)
-        if (multiset := tuple(map(assignment.count, flavors))) in multisets
-    }
-    joined = np.array(multisets)[:, None] + np.array(multisets)
-    makes_class = (joined == content[:, None, None]).all(axis=-1)
-    return np.array(list(spelled)).T, np.eye(len(multisets))[list(spelled.values())], makes_class
+    counts = itertools.product(range(half_size + 1), repeat=content.shape[1])
+    multisets = np.array([each for each in counts if sum(each) == half_size])
+    blends = multisets / multisets.max(axis=1, keepdims=True)
+    to_multiset = np.linalg.inv(np.prod(blends ** multisets[:, None], axis=-1))
+    makes_class = (multisets[:, None] + multisets == content[:, None, None]).all(axis=-1)
+    forms = (to_multiset @ makes_class @ to_multiset.T).round(12)
+    used = forms.any(axis=(0, 1))
+    return blends[used].T, forms[:, used][:, :, used]

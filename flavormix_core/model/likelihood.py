@@ -6,7 +6,7 @@ It is Eq. 7 of arXiv:2404.01387, given an event's group; docs/method.md writes i
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,20 @@ from flavormix_core.data.classes import Classes
 from flavormix_core.data.curves import normalised
 from flavormix_core.data.patterns import Groups, Patterns, Preselection, all_patterns
 from flavormix_core.model.draws import Draws
-from flavormix_core.model.halves import Multiset, half_tables, parts_of
+from flavormix_core.model.halves import half_tables
 
 # Numbers in one block of work: small enough to stay in the processor's cache.
 BLOCK_SIZE = 2**15
 SCORED_PATTERNS = 4096
+
+Multiset = tuple[int, ...]
+
+
+@cache
+def _parts_of(multisets: tuple[Multiset, ...]) -> frozenset[Multiset]:
+    return frozenset(
+        part for whole in multisets for part in itertools.product(*(range(n + 1) for n in whole))
+    )
 
 
 def _plus(multiset: Multiset, flavor: int, jets: int = 1) -> Multiset:
@@ -212,7 +221,9 @@ class Likelihood:
         places += [first_cells + cells for cells in patterns.cells]
         is_used = np.bincount(np.vstack(places).ravel()) > 0
         row, columns = np.cumsum(is_used) - 1, np.arange(len(patterns))
-        scores, inverse = np.zeros((row[-1] + 1, len(patterns))), 1 / np.sum(own * kernel, axis=0)
+        scores = np.zeros((row[-1] + 1, len(patterns)))
+        # Empty bins of a curve make some patterns impossible. No events are expected in those.
+        inverse = 1 / np.maximum(np.sum(own * kernel, axis=0), 1e-150)
         values = [kernel, *self._slopes(heights, patterns, own)]
         for place, value in zip(places, values, strict=True):
             scores[row[place], columns] += value.reshape(place.shape) * inverse
@@ -220,7 +231,7 @@ class Likelihood:
 
     def _sums(self, jets: Sequence[Floats]) -> dict[Multiset, Floats]:
         """For each multiset, the sum over its assignments of the product of the jets' heights."""
-        needed = parts_of(self.classes.multisets)
+        needed = _parts_of(self.classes.multisets)
         sums: dict[Multiset, Floats] = {(0,) * len(self.classes.flavors): np.ones(1)}
         for heights in jets:
             grown: dict[Multiset, Floats] = {}

@@ -15,6 +15,7 @@ from flavormix_core.model.layout import Blocks, Layout
 from flavormix_core.model.likelihood import Likelihood
 from flavormix_core.model.priors.base import CurvePrior
 from flavormix_core.model.rare import RareClasses
+from flavormix_core.model.ridge import Ridge
 from flavormix_core.model.separation import Separation
 
 
@@ -35,6 +36,7 @@ class Mixture:
     correlation: Correlation | None
     separation: Separation | None = field(default=None, kw_only=True)
     rare: RareClasses | None = field(default=None, kw_only=True)
+    ridge: Ridge | None = field(default=None, kw_only=True)
 
     @cached_property
     def layout(self) -> Layout:
@@ -51,17 +53,23 @@ class Mixture:
     def start(self, fractions: Floats | None = None) -> Floats:
         return self.layout.join(self._start(fractions))
 
-    def _as_sampled(self, point: Floats) -> tuple[Blocks, Floats | float]:
+    def as_sampled(self, point: Floats) -> tuple[Blocks, Floats | float]:
         """A subclass may sample other coordinates."""
         return self.layout.split(point), 0.0
 
     def plain(self, point: Floats) -> tuple[Blocks, Floats | float]:
         """In the priors' own coordinates, with the log Jacobian of the way there."""
-        blocks, log_jacobian = self._as_sampled(point)
+        blocks, log_jacobian = self.as_sampled(point)
+        x = blocks["mixing"]
+        if self.ridge:
+            blocks["shape"] = self.ridge.plain(x, self.fractions_of(x), blocks["shape"])
         if not self.rare:
             return blocks, log_jacobian
-        x = blocks["mixing"]
         return blocks | {"mixing": self.rare.plain(x)}, log_jacobian + self.rare.log_jacobian(x)
+
+    def fractions_of(self, mixing: Floats) -> Floats:
+        """Of each group, from the mixing as it is sampled."""
+        return self.mixing.fractions(self.rare.plain(mixing) if self.rare else mixing)
 
     def strength(self, point: Floats) -> Floats | None:
         if not self.correlation:
@@ -79,7 +87,7 @@ class Mixture:
 
     def fractions(self, point: Floats) -> Floats:
         """Over all events: (..., classes)."""
-        return self.likelihood.overall(self.mixing.fractions(self.plain(point)[0]["mixing"]))
+        return self.likelihood.overall(self.fractions_of(self.as_sampled(point)[0]["mixing"]))
 
     def draws_and_log_prior(self, point: Floats) -> tuple[Draws, Floats]:
         blocks, log_jacobian = self.plain(point)
@@ -102,6 +110,7 @@ class Mixture:
             **self.mixing.stan_data(),
             **(self.correlation.stan_data() if self.correlation else {}),
             **(self.rare.stan_data(self.mixing.size) if self.rare else {}),
+            **(self.ridge.stan_data() if self.ridge else {}),
             **(self.separation.stan_data() if self.separation else {}),
             "n_coordinates": self.layout.size,
             "n_coefficients": self.prior.shape[1],

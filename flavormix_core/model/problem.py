@@ -79,7 +79,7 @@ class Problem:
     def curve_prior(self) -> CurvePrior:
         kind = self.prior.changed(**self.plugged_in).kind
         if self.grid.pt_bins == 1:
-            return kind.build(self.guides)
+            return kind.build(self.guides).suited_to(self.patterns.pooled() + 1e-9)
         return kind.build_by_pt(
             self.guides, self.guides_by_pt, self.pt_guides is not None, self.patterns.events
         )

@@ -16,7 +16,7 @@ from flavormix_core.analysis.estimates import Estimate
 from flavormix_core.analysis.strata import region_fractions
 from flavormix_core.arrays import Floats
 from flavormix_core.engine import programs
-from flavormix_core.engine.effort import Effort
+from flavormix_core.engine.effort import CHAINS, Effort
 from flavormix_core.errors import FitError, FlavormixError, InputError, OutOfTimeError, quoted
 from flavormix_core.jobs.job import Job, Task
 from flavormix_core.jobs.queue import JobQueue
@@ -63,7 +63,8 @@ def fit_toy(run: Study, use_cache: bool, effort: Effort) -> Toy:
     if use_cache and (toy := _cached_toy(run)):
         return toy
     problem, true_curves = drawn(run)
-    posterior, _ = solve(problem, effort, use_cache=False)
+    # The toys themselves fill the cores.
+    posterior, _ = solve(problem, replace(effort, most_chains=CHAINS), use_cache=False)
     regions = range(len(run.region_names))
 
     def with_known(curves: Floats) -> tuple[Estimate, ...]:

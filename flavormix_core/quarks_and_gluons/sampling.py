@@ -4,8 +4,8 @@ import numpy as np
 
 from flavormix_core.arrays import Floats, Ints
 from flavormix_core.engine import programs
-from flavormix_core.engine.effort import Effort
-from flavormix_core.engine.nuts import CHAINS, Plan
+from flavormix_core.engine.effort import CHAINS, Effort
+from flavormix_core.engine.nuts import Plan
 from flavormix_core.engine.schedule import Target, sample
 from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.convergence import Diagnostics

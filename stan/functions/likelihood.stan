@@ -1,43 +1,36 @@
 // The kernel of Eq. 7 of arXiv:2404.01387. A pattern is two halves. Each distinct half gets one
-// number for each multiset of flavors, and a pattern is a bilinear form in its halves.
+// number for each blend of flavors, and a pattern is a bilinear form in its halves.
 // Whole-matrix operations keep the fast struct-of-arrays layout: check with
 // `stanc --O1 --debug-mem-patterns` after any change. Pass variables, never expressions: --O1
 // inlines a function, and then works an argument out at each of its uses.
 
 /**
- * For each distinct half and each multiset, the sum over assignments of the product of heights.
+ * For each distinct half and each blend, the product of its jets' heights.
  *
- * @param heights     cells x flavors
- * @param half_cells  the cell of each jet (first index) of each distinct half
- * @param assignments the flavor of each jet (first index) in each ordered assignment
- * @param to_multiset assignments x multisets, 1 where the assignment spells the multiset
+ * @param heights    cells x blends
+ * @param half_cells the cell of each jet (first index) of each distinct half
  */
-matrix half_sums(matrix heights, array[,] int half_cells, array[,] int assignments,
-                 data matrix to_multiset) {
-  matrix[size(half_cells[1]), rows(to_multiset)] products = heights[half_cells[1], assignments[1]];
+matrix half_products(matrix heights, array[,] int half_cells) {
+  matrix[size(half_cells[1]), cols(heights)] products = heights[half_cells[1]];
   for (jet in 2:size(half_cells)) {
-    products = products .* heights[half_cells[jet], assignments[jet]];
+    products = products .* heights[half_cells[jet]];
   }
-  return products * to_multiset;
+  return products;
 }
 
 /**
- * Each group's left halves, times the matrix that gives two multisets the weight of their class.
+ * Each group's left halves, times the matrix that couples two blends in that group.
  *
- * @param weights         groups x classes
- * @param first_left      where each group's halves begin, and one past the end
- * @param coupling_index  for each second multiset: the place in `weights`, by group and first one
- * @param coupling_weight in the same order: 1 / assignments, or 0 where two make no listed class
+ * @param entries        the distinct entries of those matrices
+ * @param first_left     where each group's halves begin, and one past the end
+ * @param coupling_index for each second blend: the place in `entries`, by group and first blend
  */
-matrix coupled(matrix lefts, matrix weights, array[] int first_left, array[,] int coupling_index,
-               data matrix coupling_weight) {
+matrix coupled(matrix lefts, vector entries, array[] int first_left, array[,] int coupling_index) {
   int n = cols(lefts);
-  vector[num_elements(weights)] flat = to_vector(weights);
-  matrix[rows(coupling_weight), n] coupling;
-  for (multiset in 1:n) {
-    coupling[:, multiset] = flat[coupling_index[multiset]];
+  matrix[size(coupling_index[1]), n] coupling;
+  for (blend in 1:n) {
+    coupling[:, blend] = entries[coupling_index[blend]];
   }
-  coupling = coupling_weight .* coupling;
   if (size(first_left) == 2) {
     return lefts * coupling;
   }

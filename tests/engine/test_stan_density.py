@@ -12,7 +12,7 @@ from flavormix_core.data.patterns import Grid, Patterns, Preselection, event_cod
 from flavormix_core.engine import programs
 from flavormix_core.engine.nuts import stan_model
 from flavormix_core.model.approximation.modes import find_modes
-from flavormix_core.model.approximation.transport import Soft, Transport
+from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.problem import Composition, Problem
 from tests.support.oracles import all_classes, conditional_probability
 
@@ -48,12 +48,8 @@ def compare(problem, transported=False):
     mixture, size, patterns = mode.mixture, len(mode.gaussian.mean), problem.patterns
     transport = Transport(mode.gaussian.mean, np.ones(size))
     if transported:
-        points, functionals = (
-            mode.gaussian.mean + rng.normal(size=(200, size)),
-            rng.normal(size=(2, size)),
-        )
-        soft = Soft(functionals, np.zeros(2), points @ functionals.T)
-        transport = transport.refitted(points, np.sin(points), soft)
+        points = mode.gaussian.mean + rng.normal(size=(200, size))
+        transport = transport.refitted(points, np.sin(points), rng.normal(size=(2, size)))
     free = transport.free(mode.gaussian.mean) + 0.3 * rng.normal(size=size)
 
     def enumerated(at):

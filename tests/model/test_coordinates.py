@@ -3,7 +3,7 @@ import pytest
 
 import flavormix_core as fm
 from flavormix_core.model.approximation.modes import find_modes
-from flavormix_core.model.approximation.transport import LINEAR, Soft, Transport
+from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.pipeline.inputs import prepare
 
 
@@ -38,8 +38,7 @@ def test_a_banana_is_straightened_with_a_constant_jacobian():
     along, across, other = rng.standard_normal((3, 2000))
     points = np.c_[along, along**2 + 0.05 * across, 3 * other]
     gradients = np.c_[40 * along * across - along, -20 * across, -other / 3]
-    soft = Soft(np.eye(1, 3), np.array([LINEAR]), points[:, :1])
-    transport = Transport(np.zeros(3), np.eye(3)).refitted(points, gradients, soft)
+    transport = Transport(np.zeros(3), np.eye(3)).refitted(points, gradients, np.eye(1, 3))
     free = transport.free(points)
     assert transport.points(free) == pytest.approx(points)
     assert np.cov(free.T) == pytest.approx(np.eye(3), abs=0.7)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from flavormix_core.arrays import Floats
-from flavormix_core.model.approximation.ridge import Ridge
 from flavormix_core.model.layout import Blocks
 from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.priors.adaptive import LearnedScale
@@ -31,16 +30,15 @@ class PartlyCentred(Mixture):
     stiffness: Floats  # the events' part of each step's precision
     pull: Floats
     drift: Floats  # (mixing, steps): the fractions follow the curves
-    ridge: Ridge | None
 
-    def _as_sampled(self, point: Floats) -> tuple[Blocks, Floats]:
+    def as_sampled(self, point: Floats) -> tuple[Blocks, Floats]:
         blocks = self.layout.split(point)
         variance = self.prior.variance(blocks["log_scale"]).reshape(*point.shape[:-1], -1)
         width = 1 / np.sqrt((1 / variance) @ self.directions**2 + self.stiffness)
         steps = width * (width * self.pull + blocks["shape"].reshape(width.shape))
         blocks["shape"] = (steps @ self.directions.T).reshape(blocks["shape"].shape)
         blocks["mixing"] = blocks["mixing"] + steps @ self.drift.T
-        return self.ridge.plain(blocks) if self.ridge else blocks, np.log(width).sum(axis=-1)
+        return blocks, np.log(width).sum(axis=-1)
 
     def stan_data(self) -> dict[str, Any]:
         return {
@@ -49,7 +47,6 @@ class PartlyCentred(Mixture):
             "stiffness": self.stiffness,
             "pull": self.pull,
             "mixing_drift": self.drift,
-            **(self.ridge.stan_data() if self.ridge else {}),
         }
 
 
@@ -61,8 +58,7 @@ def partly_centred(
     `powers` (all coefficients, scales) says how each coefficient's prior widens with each scale.
     """
     mixing, shape, scales = (mixture.layout.spans[n] for n in ("mixing", "shape", "log_scale"))
-    ridge = Ridge.at(mixture, gaussian.mean) if Ridge.suits(mixture) else None
-    mixture, joint = ridge.mixture if ridge else mixture, gaussian.covariance
+    joint = gaussian.covariance
     at_fixed_scales = joint - joint[:, scales] @ np.linalg.solve(
         joint[scales, scales], joint[scales]
     )
@@ -79,7 +75,7 @@ def partly_centred(
     mean[shape], linear[shape, shape] = 0, np.sqrt(precision)[:, None] * directions.T
     linear[shape, scales] = -2 * (steps / np.sqrt(precision))[:, None] * (directions.T**2 @ powers)
     parts = {field.name: getattr(mixture, field.name) for field in fields(Mixture)}
-    own = {"stiffness": precision - 1, "pull": precision * steps, "drift": drift, "ridge": ridge}
+    own = {"stiffness": precision - 1, "pull": precision * steps, "drift": drift}
     return (
         PartlyCentred(**parts, directions=directions, **own),
         Gaussian(mean, linear @ joint @ linear.T),

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from flavormix_core.model.approximation.ridge import Ridge
 from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.rare import RareClasses
 
@@ -15,7 +14,7 @@ GROWTH = 0.6
 def with_rare_classes(mixture: Mixture, gaussian: Gaussian) -> tuple[Mixture, Gaussian]:
     """Each stratum's balance becomes its log odds, which changes the density by a constant."""
     mixing, size = mixture.mixing, mixture.mixing.n_balance
-    if not size or mixing.whitening[:, :size].any() or Ridge.suits(mixture):
+    if not size or mixing.whitening[:, :size].any():
         return mixture, gaussian
     rows = np.flatnonzero(mixing.concentration[:, 0])
     levels, linear = mixing.basis[rows, :, :size], np.eye(len(gaussian.mean))

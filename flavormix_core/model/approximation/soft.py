@@ -3,16 +3,16 @@
 import numpy as np
 
 from flavormix_core.arrays import Floats
-from flavormix_core.model.approximation.transport import LINEAR, Soft
 from flavormix_core.model.information import slopes_of
 from flavormix_core.model.mixture import Mixture
 
-MOST_DIRECTIONS = 8
-# About, in standard deviations across the sheet. Below it, a polynomial adds more noise than help.
-LEAST_BEND = 6.0
+MOST_DIRECTIONS, FEW_DIRECTIONS = 6, 4  # they cannot bend themselves, so more would do harm
+# About, in standard deviations across the sheet. Below it, a polynomial adds more noise than help,
+# unless the draws are plenty.
+LEAST_BEND, PLENTY = 6.0, 1500
 
 
-def soft_directions(mixture: Mixture, points: Floats) -> Soft | None:
+def soft_directions(mixture: Mixture, points: Floats) -> Floats | None:
     """Those in which a pilot's draws (draws, size) would differ most if the jets had labels."""
     likelihood, centre = mixture.likelihood, np.median(points, axis=0)
     jets = likelihood.classes.jets * likelihood.events.sum()
@@ -29,10 +29,11 @@ def soft_directions(mixture: Mixture, points: Floats) -> Soft | None:
     seen = labelled(points)
     seen -= seen.mean(axis=0)
     variances, directions = (each[..., ::-1] for each in np.linalg.eigh(np.cov(seen.T)))
-    if variances[0] * np.sqrt(jets) < LEAST_BEND:
+    is_thin = variances[0] * np.sqrt(jets) > LEAST_BEND
+    if not is_thin and len(points) < PLENTY:
         return None
-    count = min(MOST_DIRECTIONS, len(centre) // 4, len(variances) // 2)
+    count = min(
+        MOST_DIRECTIONS if is_thin else FEW_DIRECTIONS, len(centre) // 3, len(variances) // 2
+    )
     slopes = slopes_of(lambda steps: labelled(centre + steps), len(centre))
-    functionals = (slopes @ directions[:, :count]).T
-    functionals /= (points @ functionals.T).std(axis=0)[:, None]
-    return Soft(functionals, LINEAR - functionals @ centre, seen @ directions[:, :count])
+    return (slopes @ directions[:, :count]).T

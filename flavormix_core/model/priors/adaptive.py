@@ -41,6 +41,7 @@ class LearnedScale(CurvePrior):
     scale_of: Floats  # (flavors, coefficients, scales): 1 for each coefficient's own
     log_scale_mean: Floats  # one for each flavor, and one for the change with pT
     log_scale_covariance: Floats
+    is_linear = True
 
     def variance(self, log_scale: Floats) -> Floats:
         squares = applied(self.scale_of, np.exp(2 * log_scale))
@@ -196,8 +197,8 @@ class Adaptive(PriorKind):
         return self.scale_spread**2 * (SCALE_CORRELATION + (1 - SCALE_CORRELATION) * np.eye(count))
 
     def tuning(self, events: int) -> Tuning:
-        # This step just fills a tree of 7, so adapting it would only add noise.
-        return Tuning(step_size=0.5, acceptance=None, warmup=15, draws=700)
+        # The longest step that a Gaussian takes well. Adapting it would only add noise.
+        return Tuning(step_size=0.65, acceptance=None, warmup=15, draws=700)
 
 
 KIND = Adaptive

@@ -36,6 +36,7 @@ class CurvePrior(ABC):
     baseline: Floats  # (flavors, cells)
     basis: Floats  # (flavors, cells, coefficients)
     n_pt: int = field(default=1, kw_only=True)
+    is_linear: ClassVar[bool] = False  # the log curves are, in the sampled coordinates
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -51,6 +52,10 @@ class CurvePrior(ABC):
 
     @abstractmethod
     def stan_data(self) -> dict[str, Any]: ...
+
+    def suited_to(self, pooled: Floats) -> "CurvePrior":
+        """The same prior, in coordinates that suit these numbers of jets in each bin."""
+        return self
 
     def start(self) -> Blocks:
         return {"shape": np.zeros(self.shape)}

@@ -1,6 +1,6 @@
 """The paper's Dirichlet prior about the guide."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,27 +11,46 @@ from flavormix_core.model.priors.base import CurvePrior, PriorKind, Tuning, sett
 from flavormix_core.model.priors.log_gammas import LogGammas
 
 SLOPE = 0.3
+UNIT = 2.0
 
 
 @dataclass(frozen=True)
 class Gammas(CurvePrior):
+    """Each bin's gamma variable is exp(baseline + coefficient)."""
+
     gammas: LogGammas
 
     def coefficients(self, x: Blocks) -> Floats:
         return self.gammas.logs(x["shape"])
 
     def log_density(self, x: Blocks) -> Floats:
-        return self.gammas.log_density(x["shape"]) - np.exp(self.coefficients(x)).sum(axis=(-2, -1))
+        return self.gammas.log_density(x["shape"]) - np.sum(
+            np.exp(self.baseline + self.coefficients(x)), axis=(-2, -1)
+        )
+
+    def suited_to(self, pooled: Floats) -> "Gammas":
+        """The events hold an empty bin below about this height, and there its map turns linear."""
+        total = self.gammas.concentration.sum(axis=1, keepdims=True)
+        unit = UNIT * total * np.sqrt(1 + pooled) / pooled.sum()
+        return replace(self, baseline=np.log(np.minimum(unit, 1)))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         return softmax(self.gammas.draw_logs(rng, count))
 
     def start(self) -> Blocks:
         # Every bin starts open: a search can empty a bin, but cannot find one that is shut.
-        return {"shape": self.gammas.coordinates(np.log(self.gammas.concentration + 0.05))}
+        return {
+            "shape": self.gammas.coordinates(
+                np.log(self.gammas.concentration + 0.05) - self.baseline
+            )
+        }
 
     def stan_data(self) -> dict[str, Any]:
-        return {"uses_gammas": 1, **self.gammas.stan_data("bin")}
+        return {
+            "uses_gammas": 1,
+            "bin_unit": np.exp(self.baseline).T,
+            **self.gammas.stan_data("bin"),
+        }
 
 
 class Dirichlet(PriorKind):

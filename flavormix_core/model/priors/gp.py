@@ -19,6 +19,8 @@ from flavormix_core.model.priors.base import (
 
 @dataclass(frozen=True)
 class StandardNormal(CurvePrior):
+    is_linear = True
+
     def log_density(self, x: Blocks) -> Floats:
         return -0.5 * np.sum(x["shape"] ** 2, axis=(-2, -1))
 
@@ -66,8 +68,8 @@ class Gp(PriorKind):
         return StandardNormal(np.log(guides) * self.uses_guides, basis)
 
     def tuning(self, events: int) -> Tuning:
-        # This step just fills a tree of 7, so adapting it would only add noise.
-        return Tuning(step_size=0.54, acceptance=None, warmup=15, draws=700)
+        # The longest step that a Gaussian takes well. Adapting it would only add noise.
+        return Tuning(step_size=0.65, acceptance=None, warmup=15, draws=700)
 
 
 KIND = Gp

@@ -1,7 +1,10 @@
-// Straightens the ridge of one jet, with a Jacobian of 1: model/approximation/ridge.py.
+// Straightens the ridge of the pooled curve, with a Jacobian of 1: model/ridge.py.
 int<lower=0, upper=1> uses_ridge;
-matrix[n_classes - 1, uses_ridge * n_flavors] to_flavors;
-matrix[n_bins, uses_ridge * n_flavors] responsibility;
-vector[uses_ridge * n_bins] bend_at_mode;
-matrix[n_bins, uses_ridge * n_bins] bend_filter;
-matrix[n_coefficients * n_flavors, uses_ridge * n_bins] unbend;
+int<lower=0> n_sweeps;
+vector[uses_ridge * n_bins] pooled;
+matrix[uses_ridge * n_flavors, n_groups * n_classes] to_shares;
+matrix[size(pooled), n_flavors] log_ratios;
+array[n_flavors] matrix[size(pooled), n_coefficients * n_flavors] to_log_ratios;
+matrix[uses_ridge * n_flavors, n_flavors] relaxation;
+matrix[size(pooled), n_mixing] tangent;
+matrix[n_coefficients * n_flavors, size(pooled)] unbend;

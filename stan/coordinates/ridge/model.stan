@@ -1,9 +1,10 @@
 if (uses_ridge) {
-  matrix[n_coefficients, n_flavors] unbent = in_columns(shape, 0, n_coefficients, n_flavors);
-  matrix[n_bins, n_flavors] log_joint
-      = baseline + expanded(basis, unbent) + ones_vector(n_bins) * (mixing' * to_flavors);
-  vector[n_bins] bend = bend_filter * (log(exp(log_joint) * ones_vector(n_flavors))
-      - (responsibility .* log_joint) * ones_vector(n_flavors) - bend_at_mode);
-  shape -= unbend * bend;
-  mixing = to_flavors * log(exp(log_joint)' * exp(-bend));
+  vector[n_flavors] log_shares = log(to_shares * to_vector(weights));
+  matrix[n_bins, n_flavors] ratios = exp(log_ratios + each_times(to_log_ratios, shape));
+  vector[n_flavors] log_weights = relaxation * log_shares;
+  for (sweep in 1:n_sweeps) {
+    row_vector[n_flavors] spread = (pooled ./ (ratios * exp(log_weights)))' * ratios;
+    log_weights += relaxation * (log_shares - log_weights - log(spread'));
+  }
+  shape -= unbend * (log(ratios * exp(log_weights)) - tangent * sampled_mixing);
 }
