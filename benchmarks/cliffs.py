@@ -55,17 +55,18 @@ def _report(what, result, target):
     report(what, result.posterior.seconds, default_fit(), "default", target)
 
 
-def slow_files(seed=3):
+def slow_files(seeds=(11, 12, 13)):
     spec = importlib.util.spec_from_file_location(
         "hard", Path(__file__).parents[2] / "shared/hard_inputs.py"
     )
     sys.modules["hard"] = hard = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(hard)
-    with tempfile.TemporaryDirectory() as folder:
-        for case in hard.write(Path(folder), seed):
-            if case.kind == "slow":
-                name = case.command.split()[1]
-                _report(name, fm.fit(Path(folder, name)), 12)
+    for seed in seeds:
+        with tempfile.TemporaryDirectory() as folder:
+            for case in hard.write(Path(folder), seed):
+                if case.kind == "slow":
+                    name = case.command.split()[1]
+                    _report(name, fm.fit(Path(folder, name)), 12)
 
 
 def large():
@@ -104,6 +105,21 @@ def ordinary():
         report(what, fit_seconds(run, range(300, 307)), default_fit(), "default", target)
 
 
+def many_cores():
+    """With a core for each chain, the wait follows one chain's share of the work."""
+    run = fm.Run().simulating(events=30_000).modelling(jet_correlation="none")
+    unit = None
+    for chains in (4, 8, 16):
+        effort = fm.Effort(most_chains=chains)
+        fits = (
+            fm.execute(run.with_seed(seed), effort, use_cache=False) for seed in range(300, 303)
+        )
+        draws = np.mean([fit.posterior.fraction_chains.shape[1] for fit in fits])
+        print(
+            f"| {chains} chains | {draws:.0f} draws each | {draws / (unit := unit or draws):.2f} |"
+        )
+
+
 def free_correlation():
     """What the test for a correlation costs independent jets."""
     run = fm.Run().simulating(events=2000)
@@ -117,7 +133,10 @@ def free_correlation():
     report("independent jets, tested for a correlation", auto, none, "untested", 1.2)
 
 
-SECTIONS = {each.__name__: each for each in (setups, slow_files, ordinary, free_correlation, large)}
+SECTIONS = {
+    each.__name__: each
+    for each in (setups, slow_files, ordinary, free_correlation, large, many_cores)
+}
 
 if __name__ == "__main__":
     with with_empty_cache():

@@ -31,7 +31,7 @@ from flavormix_core.progress import no_progress
 
 SEEDS, TUNING_SEEDS = range(101, 109), (201, 202)
 # Warm-up steps, target acceptance, and how far the coefficients are centred.
-SETTINGS = (100, 200), (0.7, 0.8), (0.0, 0.5, 1.0)
+SETTINGS = (100, 200, 300), (0.5, 0.6, 0.7, 0.8), (0.0, 0.5, 1.0)
 
 
 def effective_draws(fractions, curves):

@@ -15,9 +15,10 @@ from flavormix_core.model.priors.base import Tuning
 from flavormix_core.model.problem import Problem
 
 TRIED_DRAWS = 32
-# Of the log density about its Gaussian approximation. Four jets pin the flavors, so their posterior
-# has no narrow reaches beyond those that these draws see.
-SMOOTH, SMOOTH_WITH_FOUR_JETS, ROUGH = 1.0, 3.5, 5.0
+# Roughness is the log density's spread about its Gaussian approximation. Four jets pin the flavors,
+# so that their posterior has no narrow reaches beyond those that the tried draws see.
+SMOOTH, SMOOTH_IF_PINNED = 1.0, 8.0
+FOR_EACH_PILOT = (5.0, 5.0, 25.0)
 SMALL, CAREFUL_STEP = 110, 0.33  # coordinates; and a step that fills a tree of 15
 WIDENING = 0.3
 LARGE = 5000  # patterns, from which on a fit has a chain for each core
@@ -50,17 +51,13 @@ def first_run(mode: Mode, problem: Problem, most_chains: int) -> tuple[Mode, Flo
 
 def _suited(tuning: Tuning, mode: Mode, roughness: float) -> Tuning:
     """A fixed, long step is for a small posterior that is nearly Gaussian."""
-    if tuning.acceptance:
-        return tuning
-    if roughness > ROUGH:
-        return replace(
-            tuning, step_size=CAREFUL_STEP, pilots=2 + (roughness > 5 * ROUGH), draws=500
-        )
     mixture = mode.mixture
     is_pinned = mixture.ridge and mixture.likelihood.classes.jets >= 4 and not mixture.correlation
-    if mixture.layout.size > SMALL or roughness > (SMOOTH_WITH_FOUR_JETS if is_pinned else SMOOTH):
-        return replace(tuning, step_size=CAREFUL_STEP, draws=500)
-    return tuning
+    is_smooth = roughness < (SMOOTH_IF_PINNED if is_pinned else SMOOTH)
+    if tuning.acceptance or (is_smooth and mixture.layout.size <= SMALL):
+        return tuning
+    pilots = sum(roughness > each for each in FOR_EACH_PILOT)
+    return replace(tuning, step_size=CAREFUL_STEP, draws=500, pilots=pilots)
 
 
 def _metric(mode: Mode) -> Floats:
