@@ -55,7 +55,7 @@ def _report(what, result, target):
     report(what, result.posterior.seconds, default_fit(), "default", target)
 
 
-def slow_files(seeds=(11, 12, 13)):
+def slow_files(seeds=(21, 22, 23)):
     spec = importlib.util.spec_from_file_location(
         "hard", Path(__file__).parents[2] / "shared/hard_inputs.py"
     )

@@ -25,13 +25,14 @@ from flavormix_core.engine.toolchain import find_or_fetch
 from flavormix_core.model.convergence import rhat_and_ess
 from flavormix_core.model.priors.base import softmax
 from flavormix_core.model.problem import MIN_BIN_SHARE
-from flavormix_core.model.separation import LEAST_GAP, SOFTNESS
+from flavormix_core.model.separation import LEAST_GAP, SOFTNESS, STEEPEST
 from flavormix_core.pipeline.inputs import prepare
 from flavormix_core.progress import no_progress
 
 SEEDS, TUNING_SEEDS = range(101, 109), (201, 202)
 # Warm-up steps, target acceptance, and how far the coefficients are centred.
 SETTINGS = (100, 200, 300), (0.5, 0.6, 0.7, 0.8), (0.0, 0.5, 1.0)
+FIRST_SETTINGS = 200, 0.7, 0.5
 
 
 def effective_draws(fractions, curves):
@@ -83,9 +84,9 @@ def compiled(name):
         logs = data["baseline"] + pt.stack([data["basis"][f] @ shape[f] for f in range(2)])
         curves = pt.special.softmax(logs, axis=1)
         if name == "adaptive":
+            depth = LEAST_GAP / SOFTNESS - (curves * data["gap"]).sum()
             pm.Potential(
-                "apart",
-                -0.5 * pt.softplus(LEAST_GAP / SOFTNESS - (curves * data["gap"]).sum()) ** 2,
+                "apart", (pt.softplus(depth - STEEPEST) ** 2 - pt.softplus(depth) ** 2) / 2
             )
         (c1, c2), (b1, b2) = ([curves[f][data["pairs"][jet]] for jet in range(2)] for f in range(2))
         cc, cb, bb = c1 * c2, c1 * b2 + b1 * c2, b1 * b2
@@ -167,12 +168,17 @@ def compare(run, peer, label, seeds=SEEDS):
 
 
 def best_settings(run):
+    """One after another."""
+
+    @functools.cache
     def rate(settings):
         draws, seconds, _ = measure(functools.partial(with_nutpie, *settings), run, TUNING_SEEDS)
         return draws / seconds
 
-    is_adaptive = run.prior.name == "adaptive"
-    return max((s for s in itertools.product(*SETTINGS) if is_adaptive or not s[2]), key=rate)
+    best = FIRST_SETTINGS
+    for place, values in enumerate(SETTINGS[: 2 + (run.prior.name == "adaptive")]):
+        best = max(((*best[:place], value, *best[place + 1 :]) for value in values), key=rate)
+    return best
 
 
 if __name__ == "__main__":

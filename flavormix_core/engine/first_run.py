@@ -17,9 +17,11 @@ from flavormix_core.model.problem import Problem
 TRIED_DRAWS = 32
 # Roughness is the log density's spread about its Gaussian approximation. Four jets pin the flavors,
 # so that their posterior has no narrow reaches beyond those that the tried draws see.
-SMOOTH, SMOOTH_IF_PINNED = 1.0, 8.0
+SMOOTH, SMOOTH_IF_PINNED, SMOOTH_IF_PLAIN = 1.0, 3.0, 8.0
 FOR_EACH_PILOT = (5.0, 5.0, 25.0)
-SMALL, CAREFUL_STEP = 110, 0.33  # coordinates; and a step that fills a tree of 15
+SMALL = 110  # coordinates
+MIDDLE_STEP, CAREFUL_STEP = 0.5, 0.33  # they just fill trees of 7 and of 15
+FEW_JETS = 60  # of a flavor, whose curve then strays too far for the ridge's map
 WIDENING = 0.3
 LARGE = 5000  # patterns, from which on a fit has a chain for each core
 
@@ -38,7 +40,8 @@ def first_run(mode: Mode, problem: Problem, most_chains: int) -> tuple[Mode, Flo
             )
 
     roughness = roughness_of(mode)
-    if roughness > SMOOTH and can_be_straightened(mode.mixture):
+    fewest_jets = np.min(problem.patterns.events * mode.fractions @ problem.classes.content)
+    if roughness > SMOOTH and fewest_jets > FEW_JETS and can_be_straightened(mode.mixture):
         mode = replace(mode, mixture=straightened(mode.mixture, gaussian.mean))
         roughness = roughness_of(mode)
     tuning = _suited(problem.prior.kind.tuning(problem.patterns.events), mode, roughness)
@@ -52,10 +55,14 @@ def first_run(mode: Mode, problem: Problem, most_chains: int) -> tuple[Mode, Flo
 def _suited(tuning: Tuning, mode: Mode, roughness: float) -> Tuning:
     """A fixed, long step is for a small posterior that is nearly Gaussian."""
     mixture = mode.mixture
-    is_pinned = mixture.ridge and mixture.likelihood.classes.jets >= 4 and not mixture.correlation
-    is_smooth = roughness < (SMOOTH_IF_PINNED if is_pinned else SMOOTH)
-    if tuning.acceptance or (is_smooth and mixture.layout.size <= SMALL):
+    is_pinned = mixture.likelihood.classes.jets >= 4
+    # A large fit is too dear to risk a retry.
+    is_small = mixture.layout.size <= SMALL and len(mixture.patterns) < LARGE
+    is_plain = is_pinned and mixture.ridge and not mixture.correlation
+    if tuning.acceptance or (is_small and roughness < (SMOOTH_IF_PLAIN if is_plain else SMOOTH)):
         return tuning
+    if roughness < (SMOOTH_IF_PINNED if is_pinned else SMOOTH):
+        return replace(tuning, step_size=MIDDLE_STEP)
     pilots = sum(roughness > each for each in FOR_EACH_PILOT)
     return replace(tuning, step_size=CAREFUL_STEP, draws=500, pilots=pilots)
 

@@ -15,7 +15,7 @@ from flavormix_core.model.convergence import MAX_RHAT, MIN_ESS, Diagnostics, dia
 from flavormix_core.progress import no_progress
 
 MAX_RUNS = 5  # each with coordinates and a step of its own
-APART = 1.5  # an R-hat at which a retry that does not diverge is the last
+APART = 1.5  # an R-hat that more draws do not mend
 MAX_DRAWS = 10_000  # of each chain
 PILOT = {"acceptance": 0.75, "warmup": 20, "draws": 100, "max_depth": 6, "keeps_gradients": True}
 LEARNED_DRAWS = 4000  # the latest ones, to which coordinates are fitted
@@ -144,18 +144,20 @@ def next_plan(plan: Plan, latest: Chains, diagnostics: Diagnostics, runs: int) -
     if diagnostics.converged:
         return None
     diverges = diagnostics.divergences > MENDABLE_DIVERGENT * diagnostics.draws
-    # Coordinates that come from draws have little more to gain, and a fresh run would throw away
-    # just the chains that have found a slow tail.
-    is_learned = plan.keeps_gradients or plan.diagonal
-    efficiency = HOPELESS_EFFICIENCY if is_learned else POOR_EFFICIENCY
+    efficiency, drawn = (
+        diagnostics.ess_min / diagnostics.draws,
+        diagnostics.draws // len(latest.points),
+    )
+    # Coordinates that come from draws are mended as the run goes on, and a fresh run would throw
+    # away just the chains that have found a slow tail.
+    least = HOPELESS_EFFICIENCY if plan.diagonal else POOR_EFFICIENCY
     step_size = min(_suited_step(latest, AIMED_DIVERGENT), latest.step_size)
-    if diverges or not diagnostics.ess_min > efficiency * diagnostics.draws:
+    if diverges or not (plan.keeps_gradients or efficiency > least):
         fresh = replace(plan, step_size=step_size, acceptance=None, warmup=10, draws=600)
         fresh = replace(fresh, max_depth=9, diagonal=False, pilots=0 if plan.keeps_gradients else 2)
-        is_hopeless = runs > 1 and not diverges and diagnostics.rhat_max > APART
-        return None if is_hopeless or runs >= MAX_RUNS else fresh
-    drawn = diagnostics.draws // len(latest.points)
-    if drawn >= MAX_DRAWS:
+        return fresh if runs < MAX_RUNS else None
+    is_hopeless = drawn > MAX_DRAWS / 5 and efficiency < HOPELESS_EFFICIENCY / 2
+    if drawn >= MAX_DRAWS or is_hopeless or not diagnostics.rhat_max < APART:
         return None
     # R-hat's excess over 1 falls like the inverse of the draws, but the largest one is partly luck,
     # and another round costs less than draws that were not needed.

@@ -91,7 +91,7 @@ def half_tables(
     return data
 
 
-def _in_fours(counts: Ints) -> tuple[Ints, Ints]:
+def _in_fours(counts: Floats | Ints) -> tuple[Ints, Ints]:
     """The places of equal counts (fours, 4), and of those that are left over."""
     order = np.argsort(counts, kind="stable")
     first, end = (np.searchsorted(counts[order], counts[order], side) for side in ("left", "right"))

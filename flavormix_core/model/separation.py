@@ -15,6 +15,8 @@ from flavormix_core.data.curves import mean_position
 from flavormix_core.model.labels import DISTINCT_GUIDES
 
 LEAST_GAP, SOFTNESS = 0.42, 0.045  # as shares of the gap between two guides' mean scores
+# In softnesses. Deeper in, the wall grows no steeper, or it would fling trajectories away.
+STEEPEST = 3.0
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,10 @@ class Separation:
     def log_density(self, curves: Floats) -> Floats:
         """At most 0, of (..., flavors, pT bins, bins)."""
         gaps = curves.reshape(*curves.shape[:-3], -1) @ self.weights.T
-        return -0.5 * np.sum(np.logaddexp(0, LEAST_GAP / SOFTNESS - gaps) ** 2, axis=-1)
+        depth = LEAST_GAP / SOFTNESS - gaps
+        return 0.5 * np.sum(
+            np.logaddexp(0, depth - STEEPEST) ** 2 - np.logaddexp(0, depth) ** 2, axis=-1
+        )
 
     def stan_data(self) -> dict[str, Any]:
         count = len(self.weights)
@@ -43,4 +48,5 @@ class Separation:
             "n_gaps": count,
             "gap_weights": self.weights,
             "least_gaps": np.full(count, LEAST_GAP / SOFTNESS),
+            "steepest": np.full(count, STEEPEST),
         }

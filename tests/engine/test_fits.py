@@ -114,6 +114,17 @@ def test_a_large_sample_needs_no_retry():
     assert result.posterior.diagnostics.rounds == 1
 
 
+def test_a_large_fit_takes_a_shorter_chain_for_each_core(result):
+    run = fm.Run().simulating(events=14_000).modelling(jet_correlation="none")
+    four, eight = (fit_mixture(prepare(run)[1], fm.Effort(most_chains=n)) for n in (4, 8))
+    assert (len(four.fraction_chains), len(eight.fraction_chains)) == (4, 8)
+    assert eight.diagnostics.converged
+    assert eight.fraction_chains.shape[1] < four.fraction_chains.shape[1]
+    assert eight.fractions.mean(0) == pytest.approx(four.fractions.mean(0), abs=0.002)
+    small = fit_mixture(result.problem, fm.Effort(most_chains=8))
+    assert np.array_equal(small.curves, result.posterior.curves)
+
+
 def test_one_peak_equals_a_direct_sum_over_modes_in_six_bins():
     prior = fm.Prior(name="unimodal", mode_concentration=0)
     source = fm.Simulation(events=30, fractions=(0.6, 0.4))

@@ -85,3 +85,10 @@ def test_far_guides_do_not_bias_the_signal():
     performance = fm.toys(fm.Run(guides=far, seed=8), 10).performance(2)
     assert abs(performance.bias) < 0.022
     assert performance.coverage95 >= 0.8
+
+
+def test_empty_bins_of_a_dirichlet_fit_fake_no_correlation():
+    source = fm.Simulation(events=112, fractions=(0.225, 0.023, 0.752))
+    run = fm.Run(source=source, classes="ccccc,cccbb,cbbbb").with_prior("dirichlet")
+    with np.errstate(divide="raise", invalid="raise"):
+        assert not find_modes(prepare(run)[1])[0].mixture.correlation

@@ -12,6 +12,7 @@ from flavormix_core.data.patterns import Grid, Patterns, Preselection, event_cod
 from flavormix_core.engine import programs
 from flavormix_core.engine.nuts import stan_model
 from flavormix_core.model.approximation.modes import find_modes
+from flavormix_core.model.approximation.straightened import can_be_straightened, straightened
 from flavormix_core.model.approximation.transport import Transport
 from flavormix_core.model.problem import Composition, Problem
 from tests.support.oracles import all_classes, conditional_probability
@@ -46,6 +47,8 @@ def problem_of(names, prior, seed, grid=Grid(), preselection=None, correlation="
 def compare(problem, transported=False):
     rng, mode = np.random.default_rng(problem.seed), find_modes(problem)[0]
     mixture, size, patterns = mode.mixture, len(mode.gaussian.mean), problem.patterns
+    if can_be_straightened(mixture):
+        mixture = straightened(mixture, mode.gaussian.mean)
     transport = Transport(mode.gaussian.mean, np.ones(size))
     if transported:
         points = mode.gaussian.mean + rng.normal(size=(200, size))
@@ -87,6 +90,10 @@ def test_every_class_of_each_size(jets, flavors):
 @pytest.mark.parametrize("names", [("llll", "blll", "bbll"), ("bbb", "lcb"), ("cc", "bb")])
 def test_sparse_class_lists_on_a_bent_sheet(names):
     compare(problem_of(names, ADAPTIVE, 0), transported=True)
+
+
+def test_a_straightened_ridge_across_regions_and_a_spectrum():
+    compare(problem_of(("cccc", "ccbb", "bbbb"), ADAPTIVE, 2, Grid(1, 2, 2), None, "fit"))
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def straightened(mixture: Mixture, mode: Floats) -> Mixture:
         relaxation,
         4 if mixture.patterns.events > NARROW else 2,
         np.zeros((curves.shape[1], len(mixing))),
-        _unbending(basis, mixture.patterns.pooled()),
+        _unbending(basis, mixture.patterns.pooled() + 1e-9),
     )
     tangent = slopes_of(
         lambda steps: ridge.bend(mixing + steps, mixture.fractions_of(mixing + steps), shape),
@@ -72,7 +72,7 @@ def _centred_and_inverse(basis: Floats) -> tuple[Floats, Floats]:
 def _unbending(basis: Floats, pooled: Floats) -> Floats:
     """From a bend to the coefficients that undo as much of it as the events resist."""
     centred, inverse = _centred_and_inverse(basis)
-    moves, to_all = centred[0], np.vstack(inverse) @ centred[0]
+    moves, to_all = centred[0], np.concatenate(inverse) @ centred[0]
     resistance = np.diag(pooled) - np.outer(pooled, normalised(pooled))
     of_prior = to_all.T @ to_all + 1e-9 * np.eye(moves.shape[1])
     return to_all @ np.linalg.solve(moves.T @ resistance @ moves + of_prior, moves.T @ resistance)
