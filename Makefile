@@ -7,6 +7,7 @@ run: install
 	$(BIN)/flavormix serve
 
 test: install .venv/installed-dev
+	$(BIN)/python -m compileall -q flavormix_core pages
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-installs: install .venv/installed-dev

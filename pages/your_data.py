@@ -26,7 +26,7 @@ from pages.hosting.services import services
 from pages.parts import results, structure
 from pages.parts.file_setup import file_setup
 from pages.parts.forecast import forecast_table
-from pages.parts.frame import download, heading, table, tabs
+from pages.parts.frame import caption, download, heading, table, tabs
 from pages.parts.study import run_study, toy_count
 from pages.parts.uploads import TABLE_TYPES, name_files, note_lost_uploads, uploaded
 from pages.parts.waiting import compute, fitted, follow, retry, task
@@ -90,7 +90,7 @@ def export(result: FitResult) -> None:
         mime="application/zip",
         type="primary",
     )
-    st.caption(
+    caption(
         "Settings, versions, tables, draws and a report that needs no network. Upload it here, or "
         "give it to `flavormix_core.load`, to open it again."
     )
@@ -114,7 +114,7 @@ def views(result: FitResult, view: str, owner: str) -> None:
         table(tables.variation_rows(result))
         if rows := tables.scale_factor_variation_rows(result):
             table(rows)
-        st.caption(
+        caption(
             "How far each number moves. A shift beyond one standard deviation deserves a "
             "systematic error."
         )

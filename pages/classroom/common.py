@@ -8,7 +8,7 @@ from flavormix_core.teaching.rooms import Room
 from flavormix_core.teaching.rounds import SCENARIOS, Outcome, coverage_rows
 from pages.hosting.access import BROWSER_COOKIE
 from pages.hosting.services import services
-from pages.parts.frame import chart, table
+from pages.parts.frame import caption, chart, table
 
 
 def person() -> str:
@@ -40,7 +40,7 @@ def show_outcomes(room: Room, outcomes: list[Outcome]) -> None:
         st.info("Nobody committed in this round.")
     if outcomes:
         table(coverage_rows(outcomes))
-        st.caption(
+        caption(
             "*Coverage* is the share of intervals that hold their truth. Honest ones do about 19 "
             "times in 20; only among those is the shorter the better."
         )

@@ -137,9 +137,7 @@ def label_switching() -> None:
     with right:
         ordered = view().toggle("ordered", "Call the higher-scoring curve b")
     run = lessons.SWITCHING_RUN
-    result = fitted("lesson", run)
-    if not result.converged:
-        results.answer(result)
+    result = results.usable(fitted("lesson", run))
     chains = lessons.mirrored_chains(result, mirrored, ordered)
     rhat = rhat_and_ess(chains)[0][-1]
     reading = (

@@ -38,9 +38,7 @@ def soft_assignment() -> None:
             widget=st.select_slider,
             format_func=lambda share: f"near {share}%",
         )
-    result = fitted("lesson", Run())
-    if not result.converged:
-        results.answer(result)
+    result = results.usable(fitted("lesson", Run()))
     scores, threshold = np.array([*CLEAR_B_SCORES, fourth]), result.threshold(point / 100)
     bins, _ = result.run.simulation_axis.assign(scores[:, None])
     event, _ = count_patterns(bins, result.sample.patterns.n_bins)

@@ -3,8 +3,6 @@
 import streamlit as st
 
 from flavormix_core.figures.fractions import intervals_figure
-from flavormix_core.pipeline.result import FitResult
-from flavormix_core.pipeline.run import Run
 from flavormix_core.reporting import plots
 from flavormix_core.teaching import lessons
 from pages.lessons.layout import ask, conclude
@@ -12,12 +10,6 @@ from pages.parts import results
 from pages.parts.forms import view
 from pages.parts.frame import chart
 from pages.parts.waiting import fitted
-
-
-def _usable(slot: str, run: Run) -> FitResult:
-    if not (result := fitted(slot, run)).converged:
-        results.answer(result)
-    return result
 
 
 def control_region() -> None:
@@ -37,7 +29,10 @@ def control_region() -> None:
         width=500,
     )
     run = lessons.control_run(events)
-    alone, joint = _usable("plain", lessons.control_run(0)), _usable("lesson", run)
+    alone, joint = (
+        results.usable(fitted("plain", lessons.control_run(0))),
+        results.usable(fitted("lesson", run)),
+    )
     before, after = alone.fractions["bbbb"], joint.regions["SR"].fractions["bbbb"]
     estimates = {"SR alone": before, "with the CR": after}
     chart(
@@ -73,7 +68,10 @@ def summed_probabilities() -> None:
         width=500,
     )
     run = lessons.peak_run(signal)
-    inclusive, binned = _usable("plain", run.modelling(spectrum=None)), _usable("lesson", run)
+    inclusive, binned = (
+        results.usable(fitted("plain", run.modelling(spectrum=None))),
+        results.usable(fitted("lesson", run)),
+    )
     left, right = st.columns(2)
     with left:
         chart(*plots.of_yields(binned, inclusive=inclusive), name="yields")

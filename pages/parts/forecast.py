@@ -8,7 +8,7 @@ from flavormix_core.figures.forecast import forecast_figure
 from flavormix_core.pipeline.before_fit import map_of_simulation
 from flavormix_core.pipeline.run import Run
 from flavormix_core.reporting.tables import forecast_rows
-from pages.parts.frame import chart, table
+from pages.parts.frame import caption, chart, table
 from pages.parts.waiting import compute, task
 
 FREE = (
@@ -21,7 +21,7 @@ KNOWN = "With the curves known exactly: the best that any method can do."
 def forecast_table(run: Run, forecast: Forecast) -> None:
     table(forecast_rows(run, forecast))
     flat = forecast.flat_directions
-    st.caption(
+    caption(
         "Cramér-Rao errors on each fraction, with no prior. A fit usually lands between the two. "
         "Its own “Without prior” is taken at the fitted values and in coarser bins, so it differs, "
         "above all near a blind line."

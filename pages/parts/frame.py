@@ -13,9 +13,9 @@ from flavormix_core.errors import FlavormixError
 from pages.hosting.services import services
 from pages.parts.address import address
 from pages.parts.forms import view
-from pages.parts.introduction import terms
 from pages.parts.remedies import in_the_pages_words
 from pages.parts.session import EndOfPage, current_download, start_run, visitor
+from pages.parts.terms import explained, forget_terms, glossary
 
 STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding-top: 4.2rem; max-width: 1500px; }
@@ -71,6 +71,7 @@ def frame(pages: Sequence[Any]) -> Iterator[None]:
     st.set_page_config("flavormix", layout="wide", initial_sidebar_state="auto")
     services().last_seen[visitor()] = time.monotonic()
     run = start_run()
+    forget_terms()
     address().follow_browser()
     st.html(STYLE + HIDE_OLD_WIDGETS.format(current=view().prefix))
     st.html(SWIPES_SCROLL, unsafe_allow_javascript=True)
@@ -101,7 +102,7 @@ def literal(text: str) -> str:
 def heading(title: str, question: str) -> None:
     with st.container(horizontal=True, wrap=False):
         st.markdown(f"### {title} &nbsp; :gray[:small[{question}]]", width="stretch")
-        terms()
+        glossary()
 
 
 def url_of(path: str) -> str:
@@ -128,7 +129,11 @@ def chart(figure: go.Figure, reading: str = "", *, name: str, **selection: Any) 
     """`name` identifies the chart, so the browser redraws it in place."""
     st.plotly_chart(figure, config=CHART, key=f"chart:{name}", **selection)
     if reading:
-        st.caption(reading)
+        caption(reading)
+
+
+def caption(text: str) -> None:
+    st.caption(explained(text))
 
 
 def table(rows: Sequence[Mapping[str, Any]]) -> None:
@@ -136,7 +141,7 @@ def table(rows: Sequence[Mapping[str, Any]]) -> None:
     lines = [list(rows[0]), *(row.values() for row in rows)]
     cells = (" | ".join(literal(str(cell)) for cell in line) for line in lines)
     header, *body = (f"| {line} |" for line in cells)
-    st.markdown("\n".join([header, "|---" * len(rows[0]) + "|", *body]))
+    st.markdown(explained("\n".join([header, "|---" * len(rows[0]) + "|", *body])))
 
 
 def tabs(name: str, *labels: str) -> str:

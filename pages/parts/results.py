@@ -12,9 +12,10 @@ from flavormix_core.pipeline.result import FitResult
 from flavormix_core.reporting import plots, tables
 from pages.parts import structure
 from pages.parts.forms import view
-from pages.parts.frame import chart, download, literal, table
+from pages.parts.frame import caption, chart, download, literal, table
 from pages.parts.remedies import in_the_pages_words
 from pages.parts.session import EndOfPage, this_run
+from pages.parts.terms import explained
 
 SHOWN_EVENTS = 200
 
@@ -32,13 +33,17 @@ def answer(result: FitResult) -> None:
                 " ".join([tables.headline(result, this_run().reused), *result.doubts])
             )
         )
-        (st.success if result.verdict.good else st.warning)(verdict)
+        (st.success if result.verdict.good else st.warning)(explained(verdict))
         if notes := result.notes:
-            st.info(
-                "\n".join(f"- {literal(note)}" for note in notes)
-                if len(notes) > 1
-                else literal(notes[0])
-            )
+            bullet = "- " * (len(notes) > 1)
+            st.info(explained("\n".join(bullet + literal(note) for note in notes)))
+
+
+def usable(result: FitResult) -> FitResult:
+    """For a view without the fractions' table, which has to end on an unusable fit all the same."""
+    if not result.converged:
+        answer(result)
+    return result
 
 
 def curves_chart(result: FitResult) -> None:
@@ -90,9 +95,7 @@ def overview(result: FitResult, on_click: Callable[[list[float]], None] | None =
     with notes_cell:
         st.caption(f"*Without prior* {tables.WITHOUT_PRIOR}")
         if any(estimate.near_zero for estimate in result.fractions.values()):
-            st.caption(
-                "A fraction within three errors of zero also gets a one-sided *upper limit*."
-            )
+            caption("A fraction within three errors of zero also gets a one-sided *upper limit*.")
 
 
 def prior_and_posterior(result: FitResult) -> None:
@@ -132,7 +135,7 @@ def classifiers(result: FitResult) -> None:
         )
     st.markdown("**Class probabilities of each event**")
     st.dataframe(result.event_probabilities(SHOWN_EVENTS).round(4), height=250, width="content")
-    st.caption(
+    caption(
         f"The first {SHOWN_EVENTS} events, by their row in the input, counted from 0. Their sums "
         "in bins of a mass are no spectrum: they put signal where there is none. Fit a spectrum "
         "for that."
@@ -172,7 +175,7 @@ def diagnostics(result: FitResult) -> None:
             {"Diagnostic": "Rounds of sampling", "Found": found.rounds, "Wanted": ""},
         ]
     )
-    st.caption(
+    caption(
         "Over every fraction and quoted efficiency, and every bin that holds at least 1% of its "
         "curve."
     )

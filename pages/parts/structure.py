@@ -8,7 +8,7 @@ from flavormix_core.figures.curves import flavor_name
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.reporting import plots, tables
 from pages.parts.forms import view
-from pages.parts.frame import chart, table
+from pages.parts.frame import caption, chart, table
 
 
 def by_pt(result: FitResult) -> None:
@@ -60,7 +60,7 @@ def efficiencies(result: FitResult) -> None:
         f"Working points are bin edges. Unless you set your own, they are named by {named} b "
         "efficiency."
     )
-    st.caption(" ".join([usual, *tables.efficiency_notes(result)]))
+    caption(" ".join([usual, *tables.efficiency_notes(result)]))
 
 
 def headlines(result: FitResult) -> list[Callable[[FitResult], None]]:

@@ -10,7 +10,7 @@ from flavormix_core.pipeline.studies import Study
 from flavormix_core.pipeline.toys import ensemble_of, toy_of
 from flavormix_core.teaching.presets import FIRST_TOYS
 from pages.parts.forms import view
-from pages.parts.frame import chart, literal, table
+from pages.parts.frame import caption, chart, literal, table
 from pages.parts.waiting import follow, offer_retry
 
 MOST_TOYS = 2000
@@ -60,7 +60,7 @@ def draw(ensemble: Ensemble, numbers: list[int], drawing: int) -> None:
                 for name, method in methods.items()
             ]
         )
-        st.caption(
+        caption(
             f"For {ensemble.names[signal]}, on the same toys. The oracle knows the true curves."
         )
 

@@ -5,6 +5,8 @@ import pytest
 
 import flavormix_core as fm
 from flavormix_core.analysis.islands import find_islands
+from flavormix_core.analysis.verdict import judge
+from flavormix_core.pipeline.inputs import prepare
 from flavormix_core.reporting.report import report_html
 
 
@@ -94,6 +96,21 @@ def test_an_unconverged_fit_gives_no_numbers(result):
     for ask in (lambda: failed.fractions, failed.event_probabilities, lambda: failed.rocs):
         with pytest.raises(fm.FitError, match="Unusable"):
             ask()
+
+
+@pytest.mark.parametrize(
+    ("run", "remedy"),
+    [
+        (fm.Run(), "--guide"),
+        (fm.Run(classes="cc,cb,bb"), "--composition"),
+        (fm.Run().with_prior("gp"), "use the adaptive one"),
+    ],
+)
+def test_an_unconverged_fit_names_the_remedy_that_applies(result, run, remedy):
+    sample, problem = prepare(run)
+    diagnostics = replace(result.posterior.diagnostics, rhat_max=1.3)
+    (notice,) = judge(problem, replace(result.posterior, diagnostics=diagnostics), sample).notices
+    assert remedy in notice.text
 
 
 def test_a_fit_on_the_blind_line_says_that_it_leans_on_the_prior():

@@ -190,16 +190,18 @@ def test_quark_gluon(browser, running):
             finished(page, text, charts)
 
 
-@pytest.mark.parametrize("lesson", range(1, 10))
-def test_each_lesson_opens_on_a_finished_figure(browser, running, lesson):
-    with tab(browser, f"{running.url}/learn?lesson={lesson}&seed=5") as page:
-        finished(page, "Conclusion" if lesson != 7 else "Commit and reveal")
-        expect(page.locator(CHARTS).first).to_be_visible()
-        assert page.locator(".katex").count() > page.locator(".katex-error").count() == 0
-        if lesson == 7:
-            assert "truth" not in plotted(page)[0]
-            page.get_by_text("Commit and reveal").click()
-            expect(page.get_by_text("The truth is")).to_be_visible()
+def test_each_lesson_opens_on_a_finished_figure(browser, running):
+    with tab(browser, f"{running.url}/learn?lesson=2&seed=5") as page:
+        for lesson in (*range(2, 10), 1):
+            page.get_by_test_id("stSidebar").get_by_text(f"{lesson}. ").click()
+            finished(page, f"Lesson {lesson} of 9")
+            finished(page, "Conclusion" if lesson != 7 else "Commit and reveal")
+            expect(page.locator(CHARTS).first).to_be_visible()
+            assert page.locator(".katex").count() > page.locator(".katex-error").count() == 0
+            if lesson == 7:
+                assert "truth" not in plotted(page)[0]
+                page.get_by_text("Commit and reveal").click()
+                expect(page.get_by_text("The truth is")).to_be_visible()
 
 
 def test_settings_outlive_a_page_switch(browser, running):
@@ -240,8 +242,13 @@ def test_the_analysis_presets_show_what_they_fitted(browser, running, run, text,
 def test_the_introduction_stays_folded_for_a_regular(browser, running):
     with tab(browser, running.url) as page:
         finished(page, "sprays of particles", charts=3)
+        icons = page.locator("[data-testid=stMain] table [data-testid=stTooltipIcon]")
+        icons.first.hover()
+        expect(page.get_by_text("holds 95% of what the fit believes").last).to_be_visible()
+        expect(icons).to_have_count(2)  # one for both intervals, and one for the last column
         page.get_by_text("New here?").click()
         page.wait_for_function("document.cookie.includes('folded=1')")
         page.reload()
         finished(page, "The fit converged")
         expect(page.get_by_text("sprays of particles")).to_be_hidden()
+        expect(icons).to_have_count(0)

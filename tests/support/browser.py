@@ -12,6 +12,10 @@ from flavormix_core.exchange.links import to_query
 expect.set_options(timeout=90_000)
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 CHARTS = "[data-testid=stPlotlyChart] .js-plotly-plot"
+# Otherwise each profile starts a renderer for a toolbar that nobody sees.
+NO_TOOLBAR = (
+    "--disable-features=InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton"
+)
 
 
 def find_chromium():
@@ -24,7 +28,7 @@ def chromium():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=find_chromium(),
-            args=["--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server"],
+            args=["--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server", NO_TOOLBAR],
         )
 
 
