@@ -18,6 +18,8 @@ data {
   vector<lower=0>[n_patterns - 4 * n_fours] other_counts;
   array[half_size, n_halves] int half_cells;
   matrix[(1 + 2 * uses_correlation) * n_flavors, n_blends] blends;
+  int<lower=0, upper=1> unblends;
+  matrix[n_blends, unblends * n_blends] to_sums;
   array[n_lefts] int<lower=1, upper=n_halves> left_halves;
   array[n_groups + 1] int first_left;
   array[n_patterns] int<lower=1, upper=n_lefts> left;
@@ -109,6 +111,9 @@ model {
     blended = heights * blends;
   }
   matrix[n_halves, n_blends] halves = half_products(blended, half_cells);
+  if (unblends) {
+    halves = halves * to_sums;
+  }
   #include parts/conditions/model.stan
   matrix[n_lefts, n_blends] uncoupled = halves[left_halves];
   vector[n_groups * n_entries] entries = to_vector(weights * to_entries);

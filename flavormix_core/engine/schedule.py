@@ -152,12 +152,13 @@ def next_plan(plan: Plan, latest: Chains, diagnostics: Diagnostics, runs: int) -
     # away just the chains that have found a slow tail.
     least = HOPELESS_EFFICIENCY if plan.diagonal else POOR_EFFICIENCY
     step_size = min(_suited_step(latest, AIMED_DIVERGENT), latest.step_size)
-    if diverges or not (plan.keeps_gradients or efficiency > least):
+    is_lost = np.isnan(diagnostics.rhat_max)  # as a chain is that has swapped its labels
+    if diverges or is_lost or not (plan.keeps_gradients or efficiency > least):
         fresh = replace(plan, step_size=step_size, acceptance=None, warmup=10, draws=600)
         fresh = replace(fresh, max_depth=9, diagonal=False, pilots=0 if plan.keeps_gradients else 2)
         return fresh if runs < MAX_RUNS else None
     is_hopeless = drawn > MAX_DRAWS / 5 and efficiency < HOPELESS_EFFICIENCY / 2
-    if drawn >= MAX_DRAWS or is_hopeless or not diagnostics.rhat_max < APART:
+    if drawn >= MAX_DRAWS or is_hopeless or diagnostics.rhat_max > APART:
         return None
     # R-hat's excess over 1 falls like the inverse of the draws, but the largest one is partly luck,
     # and another round costs less than draws that were not needed.

@@ -9,6 +9,10 @@ from flavormix_core.arrays import Floats, Ints
 from flavormix_core.data.classes import Classes
 from flavormix_core.data.patterns import Patterns, count_patterns
 
+# Coupling the blends themselves saves a product, but rounds at 1e-16 of an event's likeliest
+# spelling. An event that is this many jets from every class stays well above that.
+SAFE_GAP = 2
+
 
 def half_tables(
     classes: Classes, patterns: Patterns, sides: int, conditions: Patterns | None, side_of_bin: Ints
@@ -41,7 +45,11 @@ def half_tables(
     lefts, left = np.unique(patterns.group * len(halves) + left, return_inverse=True)
     groups = np.arange(len(patterns.groups) + 1)
 
-    blends, weights = _blends(content, len(halves.bins))
+    blends, to_sums, weights = _blends(content, len(halves.bins))
+    if not (unblends := _deepest_gap(content) > SAFE_GAP):
+        weights = to_sums @ weights @ to_sums.T
+        used = weights.any(axis=(0, 1))
+        blends, weights = blends[:, used], weights[:, used][:, :, used]
     blends, weights = np.kron(np.eye(sides), blends), np.kron(np.eye(sides), weights)
     weights /= sides * classes.assignments[:, None, None]
     entries, entry = np.unique(weights.reshape(len(classes), -1), axis=1, return_inverse=True)
@@ -70,6 +78,8 @@ def half_tables(
         "to_entries": entries,
         "coupling_index": places.reshape(len(places), -1),
     }
+    if unblends:
+        data |= {"unblends": 1, "to_sums": np.kron(np.eye(sides), to_sums)}
     if len(merging) > n_cells:
         data |= {
             "n_extended": len(merging),
@@ -99,17 +109,27 @@ def _in_fours(counts: Floats | Ints) -> tuple[Ints, Ints]:
     return order[is_shared].reshape(-1, 4), order[~is_shared]
 
 
-def _blends(content: Ints, half_size: int) -> tuple[Floats, Floats]:
-    """Blends (flavors, blends), and each class's kernel as a bilinear form in them.
+def _multisets(jets: int, n_flavors: int) -> Ints:
+    counts = itertools.product(range(jets + 1), repeat=n_flavors)
+    return np.array([each for each in counts if sum(each) == jets])
 
-    A half's product of blended heights is a polynomial in the blend. Its coefficients are the sums
-    over the assignments of each multiset, so as many blends as there are multisets give them all.
+
+def _deepest_gap(content: Ints) -> int:
+    """The most jets by which any event can differ from its nearest class."""
+    every = _multisets(content[0].sum(), content.shape[1])
+    return int(np.abs(every[:, None] - content).sum(axis=-1).min(axis=1).max()) // 2
+
+
+def _blends(content: Ints, half_size: int) -> tuple[Floats, Floats, Floats]:
+    """Blends (flavors, blends), the map from their products to the sums over the assignments of
+    each multiset, and for each class the pairs of multisets that make it.
+
+    A half's product of blended heights is a polynomial in the blend, with those sums as its
+    coefficients. Blends of 0 and ±1 make the map exact in binary.
     """
-    counts = itertools.product(range(half_size + 1), repeat=content.shape[1])
-    multisets = np.array([each for each in counts if sum(each) == half_size])
-    blends = multisets / multisets.max(axis=1, keepdims=True)
-    to_multiset = np.linalg.inv(np.prod(blends ** multisets[:, None], axis=-1))
+    multisets = _multisets(half_size, content.shape[1])
+    is_before_two = (multisets == 1) & (np.cumsum(multisets[:, ::-1] == 2, axis=1)[:, ::-1] > 0)
+    blends = np.sign(multisets) - 2.0 * is_before_two
+    to_sums = np.linalg.inv(np.prod(blends ** multisets[:, None], axis=-1)).round(9)
     makes_class = (multisets[:, None] + multisets == content[:, None, None]).all(axis=-1)
-    forms = (to_multiset @ makes_class @ to_multiset.T).round(12)
-    used = forms.any(axis=(0, 1))
-    return blends[used].T, forms[:, used][:, :, used]
+    return blends.T, to_sums, 1.0 * makes_class

@@ -59,7 +59,7 @@ def _quoted(run: Study, yields: Floats) -> Floats:
 
 
 def fit_toy(run: Study, use_cache: bool, effort: Effort) -> Toy:
-    """Only the summary is cached: the same seed brings the draws back."""
+    """Only the summary is cached: the same seed brings the events back."""
     if use_cache and (toy := _cached_toy(run)):
         return toy
     problem, true_curves = drawn(run)

@@ -59,3 +59,7 @@ def test_poor_mixing_asks_for_pilots_once_and_then_for_draws():
 def test_a_short_step_that_never_diverges_grows():
     assert after(ess=200, plan=LEARNED, steps=63).step_size > 0.2
     assert after(ess=200, plan=LEARNED, steps=63, divergences=8).step_size < 0.2
+
+
+def test_a_lost_chain_starts_the_run_afresh():
+    assert after(rhat=np.nan, ess=np.nan, plan=LEARNED).warmup

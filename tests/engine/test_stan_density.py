@@ -44,7 +44,7 @@ def problem_of(names, prior, seed, grid=Grid(), preselection=None, correlation="
     )
 
 
-def compare(problem, transported=False):
+def compare(problem, transported=False, rel=1e-10):
     rng, mode = np.random.default_rng(problem.seed), find_modes(problem)[0]
     mixture, size, patterns = mode.mixture, len(mode.gaussian.mean), problem.patterns
     if can_be_straightened(mixture):
@@ -73,8 +73,8 @@ def compare(problem, transported=False):
     data = programs.unused_parts("mixture") | mixture.stan_data() | transport.stan_data()
     model = stan_model(programs.executable("mixture"))
     density, *gradient = model.log_prob({"free": free}, data, sig_figs=15).iloc[0]
-    assert density == pytest.approx(enumerated(free), rel=1e-10)
-    assert density == pytest.approx(mixture.log_density(transport.points(free)), rel=1e-10)
+    assert density == pytest.approx(enumerated(free), rel=rel)
+    assert density == pytest.approx(mixture.log_density(transport.points(free)), rel=rel)
     step = 1e-6 * rng.normal(size=size)
     assert 2 * step @ gradient == pytest.approx(
         enumerated(free + step) - enumerated(free - step), rel=1e-4
@@ -125,3 +125,16 @@ def test_every_feature_at_once(jets, flavors, composition):
         events = Patterns(labels, np.ones(60), len(flavors), np.arange(60) % len(groups), groups)
         problem = replace(problem, composition=Composition(events, 0.1))
     compare(problem)
+
+
+@pytest.mark.parametrize(
+    "names", [("ccbbbb", "bbbbbb"), ("cbbbb", "bbbbb"), ("cbbb", "bbbb"), ("ccbb", "bbbb")]
+)
+def test_an_event_that_no_class_explains_keeps_its_tiny_probability(names):
+    """Under a sharp tagger, where its rounding errors could be far larger than it is."""
+    problem = problem_of(names, fm.Prior(name="gp", gp_variance=1e-4), 0)
+    guides = np.exp(np.outer([-2.5, 2.5], np.arange(BINS)))
+    patterns = Patterns.ungrouped(np.zeros((len(names[0]), 1), int), np.ones(1, int), BINS)
+    compare(
+        replace(problem, guides=guides / guides.sum(1, keepdims=True), patterns=patterns), rel=1e-7
+    )
