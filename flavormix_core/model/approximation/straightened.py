@@ -51,7 +51,7 @@ def straightened(mixture: Mixture, mode: Floats) -> Mixture:
         logs,
         ratios,
         relaxation,
-        4 if mixture.patterns.events > NARROW else 2,
+        12 if mixture.patterns.events > NARROW else 2,
         np.zeros((curves.shape[1], len(mixing))),
         _unbending(basis, mixture.patterns.pooled() + 1e-9),
     )
