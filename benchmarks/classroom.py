@@ -71,7 +71,7 @@ def check(rooms, verdicts):
         own = {"adaptive": list(result.fractions.values()), **result.baselines}[method][-1]
         low, high = Interval.around(own.interval95, step=1).ends
         expected = f"truth is {run.true_fractions[-1]:.3f}. Your interval, {low:.3f} to {high:.3f}"
-        assert expected in verdicts[number]
+        assert expected in verdicts[number], (run, method, expected, verdicts[number])
 
     fm.execute(fm.Run(), use_cache=False)
     return timed(lambda: list(map(one, range(STUDENTS))))[0]

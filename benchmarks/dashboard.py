@@ -186,7 +186,7 @@ def features():
         press("Shifts", "No shifts")
         row(
             "its shifts",
-            lambda: press("Refit under other priors", "How far each"),
+            lambda: press("Refit under other priors, classes, binnings and guides", "How far each"),
             lambda: fm.fit(small, variations=True, use_cache=False),
             "fit",
             small,
