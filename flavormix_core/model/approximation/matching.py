@@ -8,7 +8,7 @@ BOLDNESS = 0.57  # 0.5 is the plain geometric mean; more favours the long, slow 
 REGULARITY = 0.01  # of the old metric in a new one
 
 
-def power(matrix: Floats, exponent: float) -> Floats:
+def _power(matrix: Floats, exponent: float) -> Floats:
     values, vectors = np.linalg.eigh(matrix)
     return (vectors * values.clip(1e-12) ** exponent) @ vectors.T
 
@@ -23,8 +23,8 @@ def matched_root(old: Floats, points: Floats, gradients: Floats) -> Floats:
     For a Gaussian it is exact from few draws, however slowly they move.
     """
     spread = regular_covariance(np.linalg.solve(old, points.T).T)
-    stiffness = power(regular_covariance(gradients @ old), 0.5)
-    return old @ np.linalg.solve(stiffness, power(stiffness @ spread @ stiffness, BOLDNESS / 2))
+    stiffness = _power(regular_covariance(gradients @ old), 0.5)
+    return old @ np.linalg.solve(stiffness, _power(stiffness @ spread @ stiffness, BOLDNESS / 2))
 
 
 def matched_widths(old: Floats, points: Floats, gradients: Floats) -> Floats:

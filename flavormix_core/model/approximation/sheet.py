@@ -14,7 +14,6 @@ from flavormix_core.arrays import Floats, Ints
 from flavormix_core.model.approximation.matching import regular_covariance
 
 SATURATION = 10.0  # standard deviations; a bounded factor cannot run away beyond the pilot's draws
-CUBIC_FACTORS = 6
 PENALTY = 0.3  # on the polynomial's coefficients, in draws
 
 
@@ -35,7 +34,7 @@ class Sheet:
         own = range(1, len(soft) + 1)
         products = [
             *((0, *pair) for pair in itertools.combinations_with_replacement(own, 2)),
-            *itertools.combinations_with_replacement(own[:CUBIC_FACTORS], 3),
+            *itertools.combinations_with_replacement(own, 3),
             *((0, 0, factor) for factor in own),
         ]
         flat = cls(
