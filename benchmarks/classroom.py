@@ -22,6 +22,7 @@ from tests.support.processes import server
 from tests.support.visitors import visitor
 
 STUDENTS, COMMITTING_SECONDS = 100, 10
+CHOICE = "The 95% interval that you trust"
 DEADLINE = time.monotonic() + 600
 
 
@@ -41,7 +42,8 @@ def commit(student, number, began):
     poll(student, lambda _: time.perf_counter() + student.poll_seconds > moment)
     time.sleep(max(moment - time.perf_counter(), 0))
     clicked = time.perf_counter()
-    seen = student.press("Commit", {"The 95% interval that you trust": number % len(METHODS)})
+    # A fit that did not converge is not on offer.
+    seen = student.press("Commit", {CHOICE: number % len(student.widgets[CHOICE].options)})
     assert "You have committed" in seen.text
     return clicked, poll(student, lambda seen: seen and "Your truth" in seen.text).text
 
@@ -66,8 +68,9 @@ def check(rooms, verdicts):
     """Against the same fits, made here one after another. Returns their time."""
 
     def one(number):
-        room, method = rooms[number], list(METHODS)[number % len(METHODS)]
-        result = fm.execute(run := room.round.run(room.seat), use_cache=False)
+        result = fm.execute(run := rooms[number].round.run(rooms[number].seat), use_cache=False)
+        offered = [method for method in METHODS if result.converged or method != "adaptive"]
+        method = offered[number % len(offered)]
         own = {"adaptive": list(result.fractions.values()), **result.baselines}[method][-1]
         low, high = Interval.around(own.interval95, step=1).ends
         expected = f"truth is {run.true_fractions[-1]:.3f}. Your interval, {low:.3f} to {high:.3f}"

@@ -52,7 +52,8 @@ class Round:
         return run.simulating(events=scenario.events, correlation=scenario.correlation)
 
     def truth(self, seat: int) -> float:
-        return self.run(seat).simulation.fractions[-1]
+        """In the digits that are shown."""
+        return round(float(self.run(seat).true_fractions[-1]), 3)
 
     def task(self, seat: int) -> Task[dict[str, Estimate]]:
         return Task(f"seat {seat} of {self.secret.hex()}", blind_estimates, (self, seat))

@@ -108,3 +108,9 @@ def test_a_seat_gets_the_methods_and_nothing_that_knows_the_truth(scenario):
     estimates = blind_estimates(round_, 1, fm.Effort())
     assert list(estimates) == list(METHODS)
     assert abs(estimates["adaptive"].mean - round_.truth(1)) < 3.5 * estimates["adaptive"].sd
+
+
+def test_the_truth_is_the_simulated_one_where_rounded_fractions_do_not_sum_to_one():
+    round_ = Round(1, 1, "Right guides", b"secret", False)
+    assert round_.run(289).simulation.fractions == (0.178, 0.29, 0.533)
+    assert round_.truth(289) == round(0.533 / 1.001, 3) == 0.532
