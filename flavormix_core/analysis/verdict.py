@@ -26,7 +26,8 @@ MERGED = 0.45
 SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
 UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
 MOST_UNLISTED = 0.02
-MOST_COMPOSITION_PULL = 2.33  # p = 0.02, as for the correlation check
+# p = 0.05, looser than the other checks: a miss can put the scale factors off by many errors.
+MOST_COMPOSITION_PULL = 2.0
 LEAST_DEPENDENCE = 1.5  # in log likelihood
 
 
