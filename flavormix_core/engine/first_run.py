@@ -58,9 +58,8 @@ def _suited(tuning: Tuning, mode: Mode, roughness: float) -> Tuning:
     is_pinned = mixture.likelihood.classes.jets >= 4
     # A large fit is too dear to risk a retry.
     is_small = mixture.layout.size <= SMALL and len(mixture.patterns) < LARGE
-    may_be_bold = is_small and not mixture.prior.is_in_funnel
     is_plain = is_pinned and mixture.ridge and not mixture.correlation
-    if tuning.acceptance or (may_be_bold and roughness < (SMOOTH_IF_PLAIN if is_plain else SMOOTH)):
+    if tuning.acceptance or (is_small and roughness < (SMOOTH_IF_PLAIN if is_plain else SMOOTH)):
         return tuning
     if roughness < (SMOOTH_IF_PINNED if is_pinned else SMOOTH):
         return replace(tuning, step_size=MIDDLE_STEP)

@@ -114,6 +114,13 @@ def test_a_large_sample_needs_no_retry():
     assert result.posterior.diagnostics.rounds == 1
 
 
+def test_right_guides_make_no_funnel():
+    run = fm.Run(guide_error=0).modelling(jet_correlation="none")
+    found = [fm.execute(run.with_seed(seed)).posterior.diagnostics for seed in (41, 42, 43)]
+    assert all(each.converged for each in found)
+    assert sum(each.draws for each in found) < 4 * 2800  # a first round has 2,800
+
+
 def test_a_large_fit_takes_a_shorter_chain_for_each_core(result):
     run = fm.Run().simulating(events=14_000).modelling(jet_correlation="none")
     four, eight = (fit_mixture(prepare(run)[1], fm.Effort(most_chains=n)) for n in (4, 8))

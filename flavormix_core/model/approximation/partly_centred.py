@@ -13,8 +13,9 @@ from flavormix_core.model.layout import Blocks
 from flavormix_core.model.mixture import Gaussian, Mixture
 from flavormix_core.model.priors.adaptive import LearnedScale
 
-# Among directions that are about equally free, this picks those that follow one scale alone.
-TIE_BREAK = 0.2
+# Free directions have to follow one scale alone. One that mixes two scales, or a learned variance
+# with a fixed one, becomes a funnel when a scale gets small, as it does for a right guide.
+SCALES_APART = 6.0
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ def partly_centred(
         joint[scales, scales], joint[scales]
     )
     of_shape = at_fixed_scales[shape, shape]
-    tie_break = TIE_BREAK * np.diag(of_shape) * (powers @ np.arange(1, powers.shape[1] + 1))
-    _, directions = np.linalg.eigh(of_shape + np.diag(tie_break))
+    by_scale = SCALES_APART * np.diag(of_shape) * (powers @ np.arange(1, powers.shape[1] + 1))
+    _, directions = np.linalg.eigh(of_shape + np.diag(by_scale))
     drift = np.linalg.solve(of_shape, at_fixed_scales[shape, mixing]).T @ directions
     precision = np.diag(directions.T @ np.linalg.solve(of_shape, directions)).clip(1)
     steps = directions.T @ gaussian.mean[shape]

@@ -52,11 +52,6 @@ class LearnedScale(CurvePrior):
         """The learned variance of all coefficients, in the column of each one's scale."""
         return np.concatenate(self.learned_variance[..., None] * self.scale_of)
 
-    @property
-    def is_in_funnel(self) -> bool:
-        """A scale lies well below its prior's median, as it does for a guide that is right."""
-        return bool(self.log_scale_mean.max() > 0.5)
-
     def standardised(self, log_scale: Floats) -> "LearnedScale":
         """The same prior, in units in which these scales and the variances at them are 1."""
         variance = self.variance(log_scale)

@@ -53,11 +53,6 @@ class CurvePrior(ABC):
     @abstractmethod
     def stan_data(self) -> dict[str, Any]: ...
 
-    @property
-    def is_in_funnel(self) -> bool:
-        """Near the origin of its coordinates, where a long step would diverge."""
-        return False
-
     def suited_to(self, pooled: Floats) -> "CurvePrior":
         """The same prior, in coordinates that suit these numbers of jets in each bin."""
         return self
