@@ -6,6 +6,7 @@ from pages.lessons import challenge, foundations, practice, real_samples
 from pages.parts.address import address
 from pages.parts.forms import view
 from pages.parts.frame import heading, scroll_to_top_of
+from pages.parts.session import this_run
 
 LESSONS = (
     ("A mixture of two Poissons", foundations.two_poissons),
@@ -21,6 +22,7 @@ LESSONS = (
 
 
 def show() -> None:
+    this_run().sidebar = "lessons"
     with st.sidebar:
         number = view().choice(
             "lesson",

@@ -21,6 +21,7 @@ from flavormix_core.quarks_and_gluons.run import (
 from flavormix_core.quarks_and_gluons.scoring import label_free_choice
 from pages.parts.forms import view
 from pages.parts.frame import chart, heading, literal, table, tabs
+from pages.parts.terms import explained
 from pages.parts.uploads import TABLE_TYPES, chosen_tree, name_files, uploaded
 from pages.parts.waiting import compute, task
 
@@ -220,8 +221,8 @@ def show() -> None:
             if result.true_fraction is None
             else f" The true quark fraction is {result.true_fraction:.3f}."
         )
-        st.markdown(result.headline() + truth)
-        st.warning("\n".join(f"- {literal(warning)}" for warning in result.warnings))
+        st.markdown(explained(result.headline() + truth))
+        st.warning(explained("\n".join(f"- {literal(warning)}" for warning in result.warnings)))
     tab = tabs("quark-gluon", "Fit", "Tagger", "Scan of settings", "Smearing")
     note = "" if isinstance(run.source, CountFile) else "Simulation"
     if tab in ("Fit", "Tagger"):

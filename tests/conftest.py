@@ -52,5 +52,9 @@ def browser():
     from tests.support.browser import chromium, find_chromium
 
     require(find_chromium(), "Chromium is not on PATH")
-    with chromium() as running:
+    # No tab lives long enough to repay an optimising compiler or a tidy heap.
+    with chromium(
+        "--force-prefers-reduced-motion",
+        "--js-flags=--no-turbofan --min-semi-space-size=64 --initial-old-space-size=512",
+    ) as running:
         yield running

@@ -12,6 +12,7 @@ from pages.parts import results
 from pages.parts.forecast import forecast_maps
 from pages.parts.forms import view
 from pages.parts.frame import chart, link_to, table
+from pages.parts.terms import explained
 from pages.parts.waiting import compute, fitted, task
 from pages.quark_gluon import fit_view
 
@@ -144,10 +145,9 @@ def label_switching() -> None:
         "Real chains under the unimodal prior. The chosen ones are mirrored here, which is just "
         "what a start in the other mode gives."
     )
-    st.markdown(
-        f"R-hat = **{rhat:.3f}**, and the mean of bbbb is **{chains[..., -1].mean():.3f}**. The "
-        "truth is 0.1."
-    )
+    mean = chains[..., -1].mean()
+    found = f"R-hat = **{rhat:.3f}**, and the mean of bbbb is **{mean:.3f}**. The truth is 0.1."
+    st.markdown(explained(found))
     chart(checks.traces_figure(chains[..., -1], "bbbb fraction"), reading, name="traces")
     conclude(
         "R-hat catches chains that disagree, but not four chains that all sit in the mirror mode. "

@@ -94,7 +94,7 @@ def _group(title: str, contents: Contents) -> dict[str, Any]:
 
 def file_setup(paths: list[Path], guides: list[Path]) -> Run:
     """Every widget is drawn before any value is checked, so that a mistake can be mended."""
-    this_run().has_files = True
+    this_run().sidebar = "files"
     contents = _contents("sample", paths)
     of_guide = _contents("guide", guides) if guides else None
     is_cut = any(st.session_state.get(FORM.key(option.name)) for option in OPTIONS if option.shared)

@@ -26,13 +26,16 @@ STYLE = """<style>
 .stApp:has([data-testid="stFileChipIconSpinner"]) [data-testid="stMainBlockContainer"] {
   opacity: 0.33; pointer-events: none;
 }
+/* Nor does it hear of a number that is out of range. */
+.stApp:has(input[aria-invalid="true"]) :is(table, .stAlert, .stPlotlyChart) { opacity: 0.33; }
 [data-testid="stElementContainer"]:has(> [data-testid="stHtml"] > script) { display: none; }
 @media (pointer: coarse), (max-width: 639px) {
   .modebar-container, [data-testid="stElementToolbar"] { display: none !important; }
 }
 @media (min-width: 640px) {
   [data-testid="stMainBlockContainer"] { padding-inline: 2.5rem; }
-  th, td { white-space: nowrap; }
+  td { white-space: nowrap; }
+  th { overflow-wrap: normal; word-break: normal; }
 }
 @media (max-width: 639px) {
   [data-testid="stMarkdownContainer"] > table :is(th, td) {
@@ -41,7 +44,7 @@ STYLE = """<style>
   .katex-display > .katex { white-space: normal; }
 }
 @media (max-width: 1000px) {
-  h3 span span:has(> span) { display: block; }
+  h3 span span:has(> span) { display: block; line-height: 0.8; }
   [data-testid="stMain"] [data-testid="stColumn"]:has([data-testid="stPlotlyChart"]) {
     min-width: 100%;
   }

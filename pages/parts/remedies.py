@@ -8,8 +8,10 @@ PRIOR_LABEL, EFFECTS = "Prior on the curves", "Effects of real samples"
 
 
 def _pointer(name: str, value: str) -> str:
-    option = BY_NAME.get(name)
-    if option and option.group == MODEL and not this_run().has_files:
+    option, sidebar = BY_NAME.get(name), this_run().sidebar
+    if sidebar == "lessons":
+        return ""
+    if option and option.group == MODEL and sidebar == "simulation":
         return f" (under “{EFFECTS}” in the sidebar)"
     place = (
         f"under “{option.group}”"

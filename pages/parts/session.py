@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import ScriptRunContext, get_script_run_ctx
@@ -33,7 +34,7 @@ def visitor() -> str:
 class PageRun:
     slots: set[str] = field(default_factory=set)  # of the queue, claimed so far
     reused: bool = False  # its fit was finished before it asked
-    has_files: bool = False  # its sidebar is that of uploaded files
+    sidebar: Literal["simulation", "files", "lessons"] = "simulation"  # what it holds
     downloads: dict[str, Callable[[], bytes]] = field(default_factory=dict)
     ended: threading.Event = field(default_factory=threading.Event)
 

@@ -11,6 +11,7 @@ from flavormix_core.pipeline.toys import ensemble_of, toy_of
 from flavormix_core.teaching.presets import FIRST_TOYS
 from pages.parts.forms import view
 from pages.parts.frame import caption, chart, literal, table
+from pages.parts.terms import explained
 from pages.parts.waiting import follow, offer_retry
 
 MOST_TOYS = 2000
@@ -20,7 +21,8 @@ def draw(ensemble: Ensemble, numbers: list[int], drawing: int) -> None:
     signal = ensemble.shown[ensemble.classes.signal]
     if ensemble.rows():
         table(ensemble.rows())
-    (st.warning if ensemble.failed or ensemble.undercovered else st.success)(ensemble.headline())
+    tell = st.warning if ensemble.failed or ensemble.undercovered else st.success
+    tell(explained(ensemble.headline()))
     if not ensemble.rows():
         return
     left, right = st.columns(2)

@@ -29,9 +29,18 @@ TERMS = {
     "scale factor": "An efficiency in the events, over that of the guide.",
     "AUC": "The area under the ROC curve, of signal kept against background kept. 1 is perfect.",
     "toy": "A simulated sample whose truth is known.",
-    "pull": "A fit's distance from the truth, in units of its error.",
+    "bias": "The mean of the fits' distances from the truth, with their signs.",
+    "RMS error": "The typical distance of a fit from the truth: the root of its mean square.",
+    "pull": "A distance from the truth or from the prediction, in units of its error.",
     "coverage": "How often an interval holds the truth.",
     "pT": "A jet's momentum across the beam.",
+    "quark weight": "The share of the Poisson with the lower mean, which stands for quark jets.",
+    "quark rate": "That Poisson's mean of n_SD, the number of hard splittings inside a jet.",
+    "gluon rate": "The mean of the other Poisson. A gluon splits more often than a quark.",
+    "chi-squared": "The sum of the squared pulls. A good fit has about one per degree of freedom.",
+    "Hellinger": "A distance between the fitted and the observed distribution, from 0 to 1.",
+    "KL": "The Kullback-Leibler divergence, another such distance. At 0 the two are equal.",
+    "held-out accuracy": "The share of jets tagged rightly, among those that the fit did not see.",
 }
 _BY_LOWER_CASE = {term.lower(): meaning for term, meaning in TERMS.items()}
 # A whole word in running text, so not a part of a file's or a column's name.

@@ -45,8 +45,8 @@ def test_a_deep_link_a_change_and_a_reload(browser, tmp_path):
         }
 
 
-def test_every_view_of_explore_and_a_click_on_the_triangle(browser, running):
-    with tab(browser, link(running, "", SMALL)) as page:
+def test_every_view_of_explore_and_a_click_on_the_triangle(visit, running):
+    with visit(link(running, "", SMALL)) as page:
         finished(page, "100 events", charts=3)
         dots = page.locator(".ternary .scatterlayer .trace").last.locator(".point:visible")
         fractions = page.get_by_label("True fractions").and_(page.locator("input"))
@@ -73,18 +73,21 @@ def test_every_view_of_explore_and_a_click_on_the_triangle(browser, running):
             finished(page, text, charts)
 
 
-def test_bad_input_is_reported_and_can_be_mended(browser, running):
-    with tab(browser, link(running, "", SMALL)) as page:
+def test_bad_input_is_reported_and_can_be_mended(visit, running):
+    with visit(link(running, "", SMALL)) as page:
         label = "True fractions of cccc, ccbb, bbbb"
         type_into(page, label, "0.5, 0.6, 0.1")
         expect(page.get_by_text("sum to 1.2")).to_be_visible()
         type_into(page, label, "0.333, 0.333, 0.333")
         finished(page, "100 events", charts=3)
+        for events, opacity in (("5", "0.33"), ("100", "1")):
+            type_into(page, "Events, N", events)
+            expect(page.get_by_test_id("stMain").locator("table")).to_have_css("opacity", opacity)
 
 
-def test_a_long_fit_survives_a_reload_and_can_be_cancelled(browser, running):
+def test_a_long_fit_survives_a_reload_and_can_be_cancelled(visit, running):
     run = fm.Run(source=fm.Simulation(events=200_000), prior=fm.Prior(name="unimodal"))
-    with tab(browser, link(running, "", run)) as page:
+    with visit(link(running, "", run)) as page:
         expect(page.get_by_text("Tuning")).to_be_visible()
         (worker,) = (
             sampler.ppid()
@@ -100,9 +103,11 @@ def test_a_long_fit_survives_a_reload_and_can_be_cancelled(browser, running):
         eventually(lambda: not descendants(running.process.pid, "mixture"))
 
 
-def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, shared, tmp_path):
+def test_a_root_file_to_a_bundle_and_back_unseen_by_others(
+    browser, visit, running, shared, tmp_path
+):
     url = f"{running.url}/your-data"
-    with tab(browser, url) as page:
+    with visit(url) as page:
         finished(page, "600 events")
         upload(page, shared / "cms/NanoAODv5_sample.root")
         expect(page.get_by_text("List every class")).to_contain_text("“Classes” in the sidebar")
@@ -137,13 +142,13 @@ def test_a_root_file_to_a_bundle_and_back_unseen_by_others(browser, running, sha
     assert same.fractions == fm.load(tmp_path / "run.zip").fractions
 
 
-def test_hostile_names_stay_text(browser, running, events_csv, tmp_path):
+def test_hostile_names_stay_text(browser, visit, running, events_csv, tmp_path):
     name = "=1+1 <img src=x id=planted> **bold** [a](http://x.example) score"
     table = pd.read_csv(events_csv)[["score_1"]].set_axis([name], axis=1)
     table.to_csv(tmp_path / "good.csv", index=False)
     table.assign(**{name: 1}).to_csv(tmp_path / "**constant**.csv", index=False)
     planted = "#planted, a[href*='x.example'], strong:text('bold'), strong:text('constant')"
-    with tab(browser, f"{running.url}/your-data") as page:
+    with visit(f"{running.url}/your-data") as page:
         finished(page, "600 events")
         upload(page, tmp_path / "**constant**.csv")
         expect(page.get_by_text("is constant")).to_contain_text("<img src=x id=planted> **bold**")
@@ -166,8 +171,8 @@ def test_hostile_names_stay_text(browser, running, events_csv, tmp_path):
         assert not [url for url in report.requested if url.startswith("http")]
 
 
-def test_compare_and_ensembles(browser, running):
-    with tab(browser, link(running, "compare", SMALL)) as page:
+def test_compare_and_ensembles(visit, running):
+    with visit(link(running, "compare", SMALL)) as page:
         finished(page, "fixed templates", charts=2)
         assert page.locator("[data-testid=stMain] tbody tr").count() == 8
         page.get_by_role("link", name="Ensembles").click()
@@ -178,8 +183,8 @@ def test_compare_and_ensembles(browser, running):
         assert str(fm.toys(SMALL, 1).toys[0].fit[2]) in first_table(page)
 
 
-def test_quark_gluon(browser, running):
-    with tab(browser, f"{running.url}/quark-gluon") as page:
+def test_quark_gluon(visit, running):
+    with visit(f"{running.url}/quark-gluon") as page:
         finished(page, "not the quark fraction", charts=2)
         for view, text, charts in (
             ("Tagger", "other half", 3),
@@ -190,23 +195,24 @@ def test_quark_gluon(browser, running):
             finished(page, text, charts)
 
 
-def test_each_lesson_opens_on_a_finished_figure(browser, running):
-    with tab(browser, f"{running.url}/learn?lesson=2&seed=5") as page:
+def test_each_lesson_opens_on_a_finished_figure(visit, running):
+    with visit(f"{running.url}/learn?lesson=2&seed=5") as page:
         for lesson in (*range(2, 10), 1):
             page.get_by_test_id("stSidebar").get_by_text(f"{lesson}. ").click()
             finished(page, f"Lesson {lesson} of 9")
             finished(page, "Conclusion" if lesson != 7 else "Commit and reveal")
             expect(page.locator(CHARTS).first).to_be_visible()
             assert page.locator(".katex").count() > page.locator(".katex-error").count() == 0
+            expect(page.get_by_text("in the sidebar")).to_have_count(0)  # which has no options
             if lesson == 7:
                 assert "truth" not in plotted(page)[0]
                 page.get_by_text("Commit and reveal").click()
                 expect(page.get_by_text("The truth is")).to_be_visible()
 
 
-def test_settings_outlive_a_page_switch(browser, running):
+def test_settings_outlive_a_page_switch(visit, running):
     edited = fm.Curve(shape="edited", heights=(0, 1, 3, 5, 1))
-    with tab(browser, link(running, "", SMALL.simulating(curves={"b": edited}))) as page:
+    with visit(link(running, "", SMALL.simulating(curves={"b": edited}))) as page:
         finished(page, "100 events", charts=3)
         type_into(page, "Events, N", "90")
         finished(page, "90 events", charts=3)
@@ -222,8 +228,8 @@ def test_settings_outlive_a_page_switch(browser, running):
         finished(page, "600 events, gp prior")
 
 
-def test_no_number_is_cut_off_on_a_phone(browser, running):
-    with tab(browser, link(running, "", SMALL)) as page:
+def test_no_number_is_cut_off_on_a_phone(visit, running):
+    with visit(link(running, "", SMALL)) as page:
         finished(page, "100 events", charts=3)
         page.set_viewport_size({"width": 390, "height": 844})
         fractions = page.locator("[data-testid=stMain] table").first
@@ -233,14 +239,14 @@ def test_no_number_is_cut_off_on_a_phone(browser, running):
 @pytest.mark.parametrize(
     ("run", "text", "charts"), [(DI_HIGGS, "Region", 5), (TOP_PAIRS, "Working point", 5)]
 )
-def test_the_analysis_presets_show_what_they_fitted(browser, running, run, text, charts):
-    with tab(browser, link(running, "explore", run)) as page:
+def test_the_analysis_presets_show_what_they_fitted(visit, running, run, text, charts):
+    with visit(link(running, "explore", run)) as page:
         finished(page, "The fit converged", charts)
         expect(page.get_by_test_id("stMain").get_by_text(text).first).to_be_visible()
 
 
-def test_the_introduction_stays_folded_for_a_regular(browser, running):
-    with tab(browser, running.url) as page:
+def test_the_introduction_stays_folded_for_a_regular(visit, running):
+    with visit(running.url) as page:
         finished(page, "sprays of particles", charts=3)
         icons = page.locator("[data-testid=stMain] table [data-testid=stTooltipIcon]")
         icons.first.hover()

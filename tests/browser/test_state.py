@@ -30,8 +30,8 @@ SMALL = fm.Run(
 )
 
 
-def test_back_and_forward_right_after_an_edit(browser, running):
-    with tab(browser, link(running, "", SMALL)) as page:
+def test_back_and_forward_right_after_an_edit(visit, running):
+    with visit(link(running, "", SMALL)) as page:
         for events in ("300", "400"):
             type_into(page, "Events, N", events)
             finished(page, f"{events} events")
@@ -48,8 +48,8 @@ def test_back_and_forward_right_after_an_edit(browser, running):
         finished(page, "400 events")
 
 
-def test_quick_edits_are_kept_and_back_undoes_the_last(browser, running):
-    with tab(browser, link(running, "", SMALL)) as page:
+def test_quick_edits_are_kept_and_back_undoes_the_last(visit, running):
+    with visit(link(running, "", SMALL)) as page:
         finished(page, "200 events")
         page.get_by_role("slider", name="How wrong the guides are").focus()
         for _ in range(4):
@@ -65,8 +65,8 @@ def test_quick_edits_are_kept_and_back_undoes_the_last(browser, running):
         expect(field(page, "Seed")).to_have_value(str(from_query(query(page)).seed))
 
 
-def test_values_beside_an_invalid_field_or_in_a_closing_folder_are_kept(browser, running):
-    with tab(browser, link(running, "", SMALL)) as page:
+def test_values_beside_an_invalid_field_or_in_a_closing_folder_are_kept(visit, running):
+    with visit(link(running, "", SMALL)) as page:
         choose(page, "Guides")
         field(page, "Alpha").first.fill("3")
         choose(page, "Guides")
@@ -88,8 +88,8 @@ def test_leaving_a_page_stops_its_fits(running):
         eventually(lambda: not descendants(running.process.pid, "mixture"), 5)
 
 
-def test_a_study_keeps_its_size_its_toy_and_its_finished_part(browser, running):
-    with tab(browser, link(running, "ensembles", SMALL, toys="4")) as page:
+def test_a_study_keeps_its_size_its_toy_and_its_finished_part(visit, running):
+    with visit(link(running, "ensembles", SMALL, toys="4")) as page:
         finished(page, "4 toys", charts=3)
         field(page, "Toy to open").fill("3")
         page.get_by_text("Open toy").click()
@@ -111,8 +111,8 @@ def test_a_study_keeps_its_size_its_toy_and_its_finished_part(browser, running):
         assert query(page)["toys"] == "200"
 
 
-def test_the_papers_grid_runs_again_after_a_cancel_and_a_reload(browser, running):
-    with tab(browser, link(running, "compare", SMALL, compare="The paper's grid")) as page:
+def test_the_papers_grid_runs_again_after_a_cancel_and_a_reload(visit, running):
+    with visit(link(running, "compare", SMALL, compare="The paper's grid")) as page:
         start, cancel = (
             page.get_by_role("button", name=n) for n in ("Run the paper's grid", "Cancel")
         )
@@ -135,9 +135,9 @@ def test_compare_says_that_the_model_is_broken(running):
     assert "less wrong" not in seen
 
 
-def test_the_challenge_judges_the_interval_that_was_shown_and_remembers_it(browser, running):
+def test_the_challenge_judges_the_interval_that_was_shown_and_remembers_it(visit, running):
     assert round(challenge_run(25, "gp").true_fractions[-1], 3) == 0.08
-    with tab(browser, f"{running.url}/learn?lesson=7&seed=25&method=gp&moved=25_60_75") as page:
+    with visit(f"{running.url}/learn?lesson=7&seed=25&method=gp&moved=25_60_75") as page:
         finished(page, "Commit and reveal")
         commit = page.get_by_role("button", name="Commit and reveal").bounding_box()
         page.get_by_role("slider").last.press("ArrowRight")

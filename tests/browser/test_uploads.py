@@ -10,7 +10,7 @@ import uproot
 from playwright.sync_api import expect
 
 import flavormix_core as fm
-from tests.support.browser import choose, field, finished, switch_to, tab, type_into, upload
+from tests.support.browser import choose, field, finished, switch_to, type_into, upload
 from tests.support.processes import eventually
 
 EVENTS = fm.simulate(300, seed=51).round(4)
@@ -18,8 +18,8 @@ WITH_PT = EVENTS.assign(**{f"pt_{jet}": np.linspace(20, 320, 300) - jet for jet 
 
 
 @pytest.fixture
-def page(browser, running):
-    with tab(browser, f"{running.url}/your-data") as page:
+def page(visit, running):
+    with visit(f"{running.url}/your-data") as page:
         finished(page, "600 events")
         yield page
 
@@ -37,7 +37,7 @@ def test_an_upload_is_deleted_when_it_is_replaced_and_when_its_visitor_has_left(
     send(page, EVENTS[:200], tmp_path / "second.csv")
     finished(page, "200 events")
     assert [len(list(uploads.rglob(name))) for name in ("first.csv", "second.csv")] == [0, 1]
-    page.close()
+    page.goto("about:blank")
     eventually(lambda: not list(uploads.rglob("second.csv")), 15)
 
 
@@ -120,11 +120,9 @@ def test_trees_can_be_chosen_on_both_pages(page, tmp_path):
     expect(field(page, "Tree of the counts")).to_be_visible()
 
 
-def test_one_upload_cannot_guide_itself(browser, running, tmp_path):
+def test_one_upload_cannot_guide_itself(visit, running, tmp_path):
     jets = pd.DataFrame({"n_sd": [1, 2, 2, 5, 6, 6] * 20, "is_quark": [1, 1, 1, 0, 0, 0] * 20})
-    with tab(
-        browser, f"{running.url}/quark-gluon?source=Your+table&guide=Your+labelled+table"
-    ) as page:
+    with visit(f"{running.url}/quark-gluon?source=Your+table&guide=Your+labelled+table") as page:
         expect(page.locator("input[type=file]")).to_have_count(2)
         send(page, jets, tmp_path / "jets.csv")
         send(page, jets, tmp_path / "jets.csv", index=1)

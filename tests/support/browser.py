@@ -12,10 +12,12 @@ from flavormix_core.exchange.links import to_query
 expect.set_options(timeout=90_000)
 PHONE = {"viewport": {"width": 390, "height": 844}, "has_touch": True, "is_mobile": True}
 CHARTS = "[data-testid=stPlotlyChart] .js-plotly-plot"
+LOOPBACK = "--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server"
 # Otherwise each profile starts a renderer for a toolbar that nobody sees.
 NO_TOOLBAR = (
     "--disable-features=InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIReloadButton"
 )
+DESKTOP = {"width": 1400, "height": 1100}
 
 
 def find_chromium():
@@ -24,18 +26,18 @@ def find_chromium():
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(*flags):
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=find_chromium(),
-            args=["--host-resolver-rules=MAP *.test 127.0.0.1", "--no-proxy-server", NO_TOOLBAR],
+            args=[*LOOPBACK, NO_TOOLBAR, *flags],
         )
 
 
 @contextlib.contextmanager
 def tab(browser, url, **device):
     """In a profile of its own, as another person's would be."""
-    with browser.new_context(**{"viewport": {"width": 1400, "height": 1100}, **device}) as context:
+    with browser.new_context(**{"viewport": DESKTOP, **device}) as context:
         page = context.new_page()
         page.requested = []
         page.on("request", lambda request: page.requested.append(request.url))
