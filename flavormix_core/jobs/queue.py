@@ -58,7 +58,7 @@ class JobQueue:
     def warm_up(self) -> None:
         """Keep a worker ready beyond the busy ones, since starting one takes about a second."""
         with self._lock:
-            wanted = min(max(len(self._running), min(self._lane, 2)) + 1, self._most_workers)
+            wanted = min(len(self._running) + 1, self._most_workers)
             while len(self._idle) + len(self._running) < wanted and not self._closed.is_set():
                 self._idle.start_one()
 

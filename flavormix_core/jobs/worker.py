@@ -79,6 +79,7 @@ def _listen(
 
 
 def _serve(connection: Connection) -> None:
+    os.nice(5)  # the server, and a browser on the same machine, come before a fit
     # Loaded before the first task comes, and before the listener may import the same modules.
     for module in ("engine.mixture_fit", "pipeline.execute"):
         importlib.import_module(f"flavormix_core.{module}")
