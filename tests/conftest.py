@@ -18,11 +18,14 @@ def require(present, reason):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_cache(tmp_path_factory):
-    """Compiled models are shared with the checkout; results are not."""
+def _own_cache(tmp_path_factory, worker_id):
+    """Compiled models are shared with the checkout; results only among this run's processes."""
+    own = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FLAVORMIX_MODELS", str(models_folder()))
-        patch.setenv("FLAVORMIX_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "FLAVORMIX_CACHE", str((own if worker_id == "master" else own.parent) / "cache")
+        )
         programs.build()
         yield
 
@@ -54,7 +57,6 @@ def browser():
     require(find_chromium(), "Chromium is not on PATH")
     # No tab lives long enough to repay an optimising compiler or a tidy heap.
     with chromium(
-        "--force-prefers-reduced-motion",
         "--js-flags=--no-turbofan --min-semi-space-size=64 --initial-old-space-size=512",
     ) as running:
         yield running

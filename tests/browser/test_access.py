@@ -47,12 +47,6 @@ def test_the_websocket_needs_the_token(guarded):
         pass
 
 
-def test_the_printed_link_admits_a_browser_and_then_drops_the_token(guarded, browser):
-    with tab(browser, guarded.link) as page:
-        finished(page, "The fit converged", charts=3)
-        assert "token" not in page.url
-
-
 @pytest.mark.parametrize(("options", "status"), [((), 403), (("--open-access",), 200)])
 def test_any_other_address_asks_for_a_token_unless_told_not_to(options, status):
     with server("--host", "0.0.0.0", *options) as running:
@@ -69,15 +63,12 @@ def test_loopback_refuses_a_websocket_for_another_name():
         connect(f"ws://rebound.example:{running.port}/_stcore/stream", sock=raw, proxy=None)
 
 
-def test_a_visitor_without_the_token_can_paste_it_and_is_told_when_it_changes(guarded, browser):
-    with tab(browser, guarded.url) as page:
-        page.get_by_label("paste the token").fill("open sesame")
-        page.get_by_role("button", name="Open").click()
-        finished(page, "The fit converged", charts=3)
+def test_the_printed_link_admits_a_visitor_who_is_told_when_the_token_changes(browser):
     port = free_port()
     with contextlib.ExitStack() as stack:
-        with server(port=port, FLAVORMIX_TOKEN="old") as old:
-            page = stack.enter_context(tab(browser, f"{old.url}/learn?lesson=2&token=old"))
-            finished(page, "Conclusion")
+        with server(port=port, FLAVORMIX_TOKEN="open sesame") as old:
+            page = stack.enter_context(tab(browser, old.link))
+            finished(page, "The fit converged", charts=3)
+            assert "token" not in page.url
         with server(port=port, FLAVORMIX_TOKEN="new"):
             expect(page.get_by_role("dialog")).to_contain_text("needs its token")

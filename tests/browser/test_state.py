@@ -127,7 +127,7 @@ def test_the_papers_grid_runs_again_after_a_cancel_and_a_reload(visit, running):
 
 
 def test_compare_says_that_the_model_is_broken(running):
-    run = SMALL.simulating(correlation=0.5, events=500).changed(guide_error=0)
+    run = SMALL.simulating(correlation=0.5).changed(guide_error=0)
     run = run.modelling(jet_correlation="none")
     with visitor(running) as guest:
         seen = guest.open("compare", run).text

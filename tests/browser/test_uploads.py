@@ -19,7 +19,8 @@ WITH_PT = EVENTS.assign(**{f"pt_{jet}": np.linspace(20, 320, 300) - jet for jet 
 
 @pytest.fixture
 def page(visit, running):
-    with visit(f"{running.url}/your-data") as page:
+    """In a view with one chart, since these tests are not about the figures."""
+    with visit(f"{running.url}/your-data?data=Diagnostics") as page:
         finished(page, "600 events")
         yield page
 
