@@ -80,7 +80,12 @@ class JobQueue:
             ]
             for key in self._finished.keys() & {task.key for task in tasks}:
                 self._finished.move_to_end(key)
-            self._claims[visitor, slot] = jobs
+            # A reload comes as a new visitor, whose Cancel must not wait for the old one's grace.
+            self._claims = {
+                (who, where): theirs
+                for (who, where), theirs in self._claims.items()
+                if theirs != jobs or self._is_present(who)
+            } | {(visitor, slot): jobs}
             self._last_seen[visitor] = time.monotonic()
             self._cancel_unclaimed()
             self._start_jobs()

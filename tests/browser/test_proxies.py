@@ -1,7 +1,5 @@
 """Pages, uploads, downloads and the token's link, behind real proxies."""
 
-import pytest
-
 import flavormix_core as fm
 from tests.support.browser import download_bundle, finished, switch_to, tab, upload
 from tests.support.processes import server
@@ -27,17 +25,26 @@ def use(page, root, folder):
     assert fm.load(folder / "run.zip").sample.events == 200
 
 
-@pytest.mark.parametrize("strips", [False, True])
-def test_behind_nginx_with_tls(browser, tmp_path, strips):
-    options = () if strips else ("--base-path", "/flavormix")
+def test_behind_nginx_with_tls(browser, tmp_path):
     with (
-        server(*options, FLAVORMIX_TOKEN="lab") as running,
-        nginx(tmp_path, running.port, strips) as root,
+        server("--base-path", "/flavormix", FLAVORMIX_TOKEN="lab") as running,
+        nginx(tmp_path, running.port, strips=False) as root,
         tab(browser, f"{root}/?token=lab", ignore_https_errors=True) as page,
     ):
         use(page, root, tmp_path)
         own = [each for each in page.context.cookies() if each["name"].startswith("flavormix")]
         assert [each["secure"] for each in own if each["httpOnly"]] == [True, True]
+
+
+def test_the_tokens_link_behind_an_nginx_that_strips_its_prefix(browser, tmp_path):
+    """Jupyter's proxy strips its own too, and its test goes through the rest."""
+    with (
+        server(FLAVORMIX_TOKEN="lab") as running,
+        nginx(tmp_path, running.port, strips=True) as root,
+        tab(browser, f"{root}/class?token=lab", ignore_https_errors=True) as page,
+    ):
+        finished(page, "Open a room")
+        assert page.url == f"{root}/class"
 
 
 def test_plain_serve_behind_jupyter_asks_for_its_token(browser, tmp_path):

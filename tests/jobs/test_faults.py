@@ -133,7 +133,7 @@ def test_a_server_stopped_during_a_fit_leaves_nothing(tmp_path, number):
 
 
 def test_two_servers_share_one_cache(tmp_path):
-    run = fm.Run().with_seed(21)
+    run = fm.Run(binning=fm.Binning(bins=10)).with_prior("gp").with_seed(21)
     with (
         server(FLAVORMIX_CACHE=tmp_path) as one,
         server(FLAVORMIX_CACHE=tmp_path) as two,

@@ -66,6 +66,15 @@ def test_an_abandoned_job_is_cancelled():
         assert job.ended.wait(10)
 
 
+def test_after_a_reload_a_cancel_ends_the_job_at_once():
+    with JobQueue({"after"}.__contains__, grace=1000) as queue:
+        (job,) = queue.claim("before", "fit", [long()])
+        assert queue.claim("after", "fit", [long()]) == [job]
+        assert not job.cancelled
+        queue.release("after", "fit")
+        assert job.cancelled
+
+
 def test_visitors_take_turns_and_quick_jobs_pass_slow_ones():
     with JobQueue() as queue:
         queue.claim("hog", "fit", [long()])
