@@ -22,7 +22,7 @@ def show() -> None:
     with left, st.form("code"):
         label, joined = "**Join a room** by the code on the board", rooms.joined_by(person())
         typed = st.text_input(label, joined or "", CODE_LENGTH)
-        if st.form_submit_button("Find the room"):
+        if st.form_submit_button("Find the room", type="primary"):
             address().update({"room": typed or None})
             st.rerun()
     with right:

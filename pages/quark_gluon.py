@@ -43,7 +43,7 @@ def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
         "Jets",
         SOURCES,
         SOURCES[0],
-        "The Pythia jets have pT from 500 to 550 GeV and |y| < 1.7.",
+        "Pythia 8 simulates collisions. Its jets here have pT from 500 to 550 GeV and |y| < 1.7.",
     )
     if kind == "Your table":
         paths = uploaded(
@@ -71,7 +71,12 @@ def choose_source() -> ShippedJets | PoissonJets | CountFile | None:
     usual = ShippedJets()
     return ShippedJets(
         z_cut=view().setting(
-            usual, "z_cut", "z cut", 0.001, "A splitting counts if z > z_cut (θ / R)^β."
+            usual,
+            "z_cut",
+            "z cut",
+            0.001,
+            "A jet's splitting counts if z > z_cut (θ / R)^β. Here z is the smaller part's share "
+            "of the pT, θ the angle between the parts, and R the jet's radius.",
         ),
         beta=view().setting(
             usual, "beta", "β", 0.25, "Negative values leave out narrow, soft splittings."
@@ -123,7 +128,7 @@ def fit_view(result: QuarkGluonResult, note: str) -> None:
     with left:
         chart(
             figures.predictive_figure(result.counts, result.draws, note),
-            "The counts over the posterior's prediction. Pulls outside the grey band are "
+            "The jets' n_SD over the posterior's prediction. Pulls outside the grey band are "
             "departures from two Poissons.",
             name="predictive",
         )
@@ -160,7 +165,8 @@ def tagger_view(result: QuarkGluonResult, note: str) -> None:
     with third:
         chart(
             figures.tagger_roc_figure(result.taggers, note),
-            "Both taggers rank jets by their count, so their curves coincide.",
+            "Quarks are the signal, and gluons the background. Both taggers rank jets by their "
+            "count, so their curves coincide.",
             name="roc",
         )
 
@@ -182,7 +188,7 @@ def scan_view(source: ShippedJets, seed: int) -> None:
     else:
         st.warning("No setting tells two kinds of jet apart here. Lower the θ cut.")
     metrics = list(figures.METRICS)
-    cells = [*st.columns(3), *st.columns(3)]
+    cells = [cell for _ in range(3) for cell in st.columns(2)]
     for cell, metric, reading in zip(cells, metrics, SCAN_READINGS, strict=False):
         with cell:
             chart(figures.scan_figure(trials, metric, chosen), reading, name=metric)

@@ -169,7 +169,8 @@ def scan_figure(trials: Sequence[Trial], metric: str, chosen: Trial | None) -> g
         "z": values.reshape(shape).tolist(),
         "text": np.reshape(texts, shape).tolist(),
         "texttemplate": "%{text}",
-        "colorscale": "Viridis",
+        "colorscale": [[0, "#a79fdd"], [1, "#fde725"]],  # light throughout, for the numbers
+        "textfont": {"color": "black"},
         "reversescale": metric in ("log KL", "Hellinger distance"),
         "showscale": False,
         "hoverinfo": "skip",

@@ -52,9 +52,9 @@ def outcomes_figure(outcomes: Sequence[Outcome], own_seat: int | None = None) ->
                 )
             )
             if each.seat == own_seat:
-                star = {"color": style.TRUTH, "size": 14, "symbol": "star"}
+                arrow = {"color": style.INK, "size": 16, "symbol": "arrow-down", "standoff": 3}
                 top = [each.high - each.truth]
-                traces.append(style.points([place], top, style.TRUTH, "yours", marker=star))
+                traces.append(style.points([place], top, style.INK, "your bar", marker=arrow))
         middles[method], start = float(places.mean()), start + len(own) + 1 + len(outcomes) // 15
     ends = [-1, start - len(outcomes) // 15 - 1]
     return style.figure(

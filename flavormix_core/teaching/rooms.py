@@ -155,7 +155,10 @@ class Rooms:
             if (seat := taken.fetchone()[0] + 1) > MAX_STUDENTS:
                 raise InputError(f"This room is full, at {MAX_STUDENTS}. Ask for a second one.")
             shown = "".join(filter(str.isprintable, " ".join(nickname.split()))).strip()
-            row = code, _digest(person), seat, shown[:MAX_NICKNAME] or f"Seat {seat}"
+            shown = shown[:MAX_NICKNAME] or f"Seat {seat}"
+            query = "SELECT 1 FROM students WHERE room = ? AND nickname = ?"
+            shown += f" ({seat})" if database.execute(query, [code, shown]).fetchone() else ""
+            row = code, _digest(person), seat, shown
             database.execute("INSERT INTO students VALUES (?, ?, ?, ?)", row)
 
     def commit(self, code: str, person: str, round_id: int, commitment: Commitment) -> None:

@@ -56,8 +56,7 @@ def _controls(room: Room, outcomes: list[Outcome]) -> None:
         if room.round.revealed:
             _start(room, "Next round", "Start the next round")
         elif st.button("Reveal", key=f"reveal {room.round.id}", type="primary"):
-            services().rooms.reveal(room.code, person(), room.round.id)
-            st.rerun()
+            _reveal(room)
         if outcomes:
             download("Download the results", "class.csv", lambda: outcomes_csv(outcomes))
         if room.round.revealed:
@@ -68,9 +67,18 @@ def _controls(room: Room, outcomes: list[Outcome]) -> None:
             _endings(room)
 
 
+def _reveal(room: Room) -> None:
+    """A reveal cannot be undone, so a stray click must not end a round that nobody has played."""
+    if any(has for _, has in services().rooms.board(room)):
+        services().rooms.reveal(room.code, person(), room.round.id)
+        st.rerun()
+    st.toast("Nobody has committed yet, so there is nothing to reveal.")
+
+
 def _invitation(room: Room) -> None:
     query = {"room": room.code} | ({"token": services().token} if services().token else {})
     link = f"{url_of('class')}?{urlencode(query)}"
+    st.markdown(f"## Room {room.code}")
     st.image(segno.make_qr(link).png_data_uri(scale=8, border=3), width=300)
     st.code(link, None, wrap_lines=True)
     if is_loopback(urlsplit(link).hostname or ""):
@@ -85,7 +93,7 @@ def _who_has_committed(room: Room) -> None:
     board = services().rooms.board(room)
     ready = sum(job.ended.is_set() for job in services().prepare(room))
     st.markdown(f"## {sum(has for _, has in board)} of {len(board)} have committed")
-    st.caption(f"Room **{room.code}**. {ready} samples are ready.")
+    st.caption(f"{ready} samples are ready.")
     st.markdown(
         " &nbsp; ".join(
             f":green[✓]&nbsp;**{literal(nickname)}**" if has else f"○&nbsp;{literal(nickname)}"

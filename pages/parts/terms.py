@@ -8,6 +8,10 @@ from flavormix_core.reporting.tables import WITHOUT_PRIOR
 from pages.parts.introduction import is_newcomer
 
 TERMS = {
+    "jet": "A spray of particles from one quark or gluon.",
+    "score": "What a tagger makes of a jet. A b-tag score tends to be higher for b jets.",
+    "class": "The flavors of an event's jets, in any order: ccbb has two c jets and two b jets.",
+    "tagger": "A rule that tells one kind of jet from another.",
     "flavor": "A jet's origin: a bottom quark (b), a charm quark (c), or anything lighter (l).",
     "curve": "How the scores of one flavor's jets are distributed.",
     "guide": "A first guess at a curve, usually from simulation. It may be wrong.",
@@ -23,6 +27,7 @@ TERMS = {
     "blind line": "Fractions at which the events cannot tell signal from a change of the curves.",
     "fixed templates": "The classic fit, which takes the guides as exact.",
     "cut and count": "The classic estimate from how many of an event's jets pass a threshold.",
+    "Cramér-Rao": "The smallest error that the events allow any unbiased fit.",
     "oracle": "A fit that is told the true curves. No method can do better.",
     "working point": "A threshold on the score, named by the share of b jets that pass.",
     "efficiency": "The share of a flavor's jets, or of a class's events, that pass a threshold.",
@@ -35,16 +40,19 @@ TERMS = {
     "coverage": "How often an interval holds the truth.",
     "pT": "A jet's momentum across the beam.",
     "quark weight": "The share of the Poisson with the lower mean, which stands for quark jets.",
+    "n_SD": "The soft-drop multiplicity: how often a jet splits into two energetic parts.",
     "quark rate": "That Poisson's mean of n_SD, the number of hard splittings inside a jet.",
     "gluon rate": "The mean of the other Poisson. A gluon splits more often than a quark.",
     "chi-squared": "The sum of the squared pulls. A good fit has about one per degree of freedom.",
+    "degrees of freedom": "The number of bins, less the numbers that were fitted to them.",
     "Hellinger": "A distance between the fitted and the observed distribution, from 0 to 1.",
     "KL": "The Kullback-Leibler divergence, another such distance. At 0 the two are equal.",
     "held-out accuracy": "The share of jets tagged rightly, among those that the fit did not see.",
 }
+IN_INTRODUCTION = ("jet", "score", "class")  # and on nearly every line, so they get no icon
 _BY_LOWER_CASE = {term.lower(): meaning for term, meaning in TERMS.items()}
 # A whole word in running text, so not a part of a file's or a column's name.
-_WORDS = "|".join(term.replace("-", r"\\?-") for term in TERMS)
+_WORDS = "|".join(term.replace("-", r"\\?-") for term in TERMS if term not in IN_INTRODUCTION)
 _TERM = re.compile(rf"(?<!\S)({_WORDS})s?(?=(\\?[,.;:])?(\s|$))", re.IGNORECASE | re.ASCII)
 
 
@@ -68,4 +76,5 @@ def explained(markdown: str) -> str:
 
 def glossary() -> None:
     with st.popover("Terms", type="tertiary"):
-        st.markdown("\n".join(f"- **{term}:** {meaning}" for term, meaning in TERMS.items()))
+        terms = sorted(TERMS, key=str.lower)
+        st.markdown("\n".join(f"- **{term}:** {TERMS[term]}" for term in terms))

@@ -40,6 +40,8 @@ def test_a_round_with_a_restart_in_the_middle(browser, tmp_path):
             lecturer.get_by_label("Students expected", exact=True).last.fill("1")
             press(lecturer, "Open a room")
             finished(lecturer, "0 of 0 have committed")
+            press(lecturer, "Reveal")
+            finished(lecturer, "nothing to reveal")
             link = lecturer.get_by_test_id("stCode").inner_text().strip()
             first = tabs.enter_context(tab(browser, link, **PHONE))
             join(first, NICKNAME)

@@ -114,3 +114,9 @@ def test_the_truth_is_the_simulated_one_where_rounded_fractions_do_not_sum_to_on
     round_ = Round(1, 1, "Right guides", b"secret", False)
     assert round_.run(289).simulation.fractions == (0.178, 0.29, 0.533)
     assert round_.truth(289) == round(0.533 / 1.001, 3) == 0.532
+
+
+def test_equal_nicknames_are_told_apart(rooms):
+    code, _ = opened(rooms, "quark")
+    rooms.join(code, "another", "quark")
+    assert [name for name, _ in rooms.board(rooms.find(code, "quark"))] == ["quark", "quark (2)"]
