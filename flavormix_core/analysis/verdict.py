@@ -138,7 +138,8 @@ def _against_composition(problem: Problem, posterior: Posterior, prior: Fraction
         f"The events contradict the guide's composition: they pull {problem.classes.names[worst]} "
         f"from {stated[:, worst].mean():.3f} to {fitted[:, worst].mean():.3f}, by "
         f"{pulls[worst]:.1f} errors, and the efficiencies take up the rest. Use a guide with the "
-        "sample's mix of processes (--guide), or drop the composition (--composition)."
+        "sample's mix of processes (--guide), or drop the composition (--composition). A looser "
+        "one only hides this."
     ] * bool(pulls[worst] > MOST_COMPOSITION_PULL)
 
 
@@ -163,11 +164,12 @@ def _unlisted(sample: Sample) -> list[Notice]:
         "the guide's events": sample.guide and sample.guide.unlisted,
         "these events, by their true flavors,": sample.truth and sample.truth.unlisted,
     }
+    or_all = ", or allow all (--classes all)" * bool(sample.guide)
     return [
         Notice(
             "doubt",
             f"{share:.0%} of {whose} lie in no listed class. The fit counts such events as listed "
-            "ones, so the fractions are biased: add their classes.",
+            f"ones, so the fractions are biased: add their classes{or_all}.",
         )
         if share > MOST_UNLISTED
         else Notice("note", f"{100 * share:.2g}% of {whose} lie in no listed class.")

@@ -8,12 +8,22 @@ from flavormix_core import __version__
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.options import BY_NAME, OPTIONS
 
+
+def _one_of_several(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{quoted(text)} is not a number; put spaces between several"
+        ) from None
+
+
 PRIORS = "adaptive (the default), dirichlet, gp, unimodal or point"
 PARSING: dict[str, dict[str, Any]] = {
     "number": {"type": float},
     "integer": {"type": int},
-    "pair": {"type": float, "nargs": 2},
-    "numbers": {"type": float, "nargs": "+"},
+    "pair": {"type": _one_of_several, "nargs": 2},
+    "numbers": {"type": _one_of_several, "nargs": "+"},
     "words": {"nargs": "+"},
     "repeated": {"action": "append"},
     "lines": {"action": "append"},
@@ -23,6 +33,7 @@ PARSING: dict[str, dict[str, Any]] = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        message += ", before --guide and other options" * message.endswith("required: FILE")
         raise InputError(f"{message}. See `{self.prog} --help`.")
 
 

@@ -103,6 +103,16 @@ class Structure(Settings):
     def _on_one_line_each(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(" ".join(text.split()) for text in texts)
 
+    @field_validator("composition", mode="before")
+    @classmethod
+    def _is_no_percentage(cls, error: object) -> object:
+        if isinstance(error, float | int) and 2 < error <= 100:
+            raise InputError(
+                f"The composition's error is a share. For {error:g}%, give {error / 100:g} "
+                "(--composition)."
+            )
+        return error
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         _require_rising(self.pt_bins, "pT edges", "--pt-bins")
@@ -142,6 +152,11 @@ class Structure(Settings):
     def pt_bin_of(self, pt: Floats) -> Ints:
         inner = np.array(self.pt_bins[1:], np.result_type(np.float32, pt))
         return np.searchsorted(inner, pt, "right").astype(np.uint8)
+
+    @property
+    def pt_unit(self) -> str:
+        """Edges in another unit than the file's are refused, so they tell which it is."""
+        return "MeV" if max(self.pt_bins, default=0) >= 5000 else "GeV"
 
     def pt_label(self, index: int) -> str:
         low, *high = self.pt_bins[index : index + 2]

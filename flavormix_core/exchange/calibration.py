@@ -20,7 +20,6 @@ INPUTS = (
     ("working_point", "string", "its name"),
     ("flavor", "int", "hadron flavor: 0, 4 or 5"),
     ("abseta", "real", "not used"),
-    ("pt", "real", "in the fitted files' units; without pT bins, not used"),
 )
 
 
@@ -83,20 +82,24 @@ def calibration_bytes(result: FitResult, compressed: bool = True) -> bytes:
     scores = ", ".join(
         dict.fromkeys(f"{e.working_point} from {e.score:.9g}" for e in result.efficiencies())
     )
+    structure = result.run.structure
+    pt = "pt", "real", f"in {structure.pt_unit}" if structure.pt_bins else "not used"
     correction = {
         "name": "scale_factor",
         "description": "Efficiency in the sample over that in the guide. Working points: "
         f"{scores}.",
         "version": 1,
         "inputs": [
-            {"name": name, "type": kind, "description": about} for name, kind, about in INPUTS
+            {"name": name, "type": kind, "description": about}
+            for name, kind, about in (*INPUTS, pt)
         ],
         "output": {"name": "scale_factor", "type": "real"},
         "data": _category(
             "systematic", {name: moved(sigmas) for name, sigmas in SYSTEMATICS.items()}
         ),
     }
-    description = " ".join([f"{MAKER} {__version__}.", *result.warnings])
+    doubt = " Do not quote these factors as they stand." * (not result.verdict.good)
+    description = " ".join([f"{MAKER} {__version__}.{doubt}", *result.warnings])
     text = json.dumps(
         {"schema_version": 2, "description": description, "corrections": [correction]}, indent=1
     )

@@ -53,24 +53,28 @@ def pt_curves_figure(
             traces.append(
                 style.line(x, scale * truth[index], color, dash=style.TRUTH_DASH, width=1.5)
             )
+    of_flavor = f"{sample.score_name} of {flavor_name(sample, flavor)} jets"
     return style.figure(
         [*traces, *[style.key("truth", style.TRUTH_DASH)] * (truth is not None)],
         note=simulation_note(sample),
-        xaxis=style.axis(f"{sample.score_name} of {flavor_name(sample, flavor)} jets, by pT"),
+        xaxis=style.axis(f"{of_flavor}, by pT in {structure.pt_unit}"),
         yaxis=style.axis("probability", rangemode="tozero"),
     )
 
 
 def by_pt_figure(
-    sample: Sample, structure: Structure, rows: Sequence[Efficiency], truth: Floats | None
+    sample: Sample,
+    structure: Structure,
+    rows: Sequence[Efficiency],
+    truth: Floats | None,
+    is_good: bool,
 ) -> go.Figure:
     """One flavor's scale factor in each pT bin; without any, its efficiency."""
     low = np.array(structure.pt_bins)
     edges, flavor = np.append(low, 2 * low[-1] - low[-2]), rows[0].flavor
     is_ratio, color = any(row.scale_factor for row in rows), style.FLAVOR_COLORS[flavor]
-    traces = _bands(
-        edges, [row.scale_factor if is_ratio else row.measured for row in rows], color, "fit"
-    )
+    name = "fit, with 68% and 95%" if is_good else "<b>fit in doubt: do not quote it</b>"
+    traces = _bands(edges, [r.scale_factor if is_ratio else r.measured for r in rows], color, name)
     if is_ratio:
         traces.append(style.line(edges[[0, -1]], [1, 1], style.INK, "guide", style.GUIDE_DASH))
     if truth is not None:
@@ -78,13 +82,12 @@ def by_pt_figure(
         x, y = _steps(edges, truth / of_guide)
         traces.append(style.line(x, y, style.TRUTH, "truth", style.TRUTH_DASH))
     ticks = {"tickvals": edges.tolist(), "ticktext": [*(f"{edge:g}" for edge in low), "∞"]}
+    quantity = f"{flavor_name(sample, flavor)} {'scale factor' if is_ratio else 'efficiency'}"
     return style.figure(
         traces,
         note=simulation_note(sample),
-        xaxis=style.axis("jet pT", **ticks),
-        yaxis=style.axis(
-            f"{flavor_name(sample, flavor)} {'scale factor' if is_ratio else 'efficiency'}"
-        ),
+        xaxis=style.axis(f"jet pT in {structure.pt_unit}", **ticks),
+        yaxis=style.axis(f"{quantity} at {style.plain(rows[0].working_point)}"),
     )
 
 

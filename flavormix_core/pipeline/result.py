@@ -247,7 +247,9 @@ class FitResult:
                 return point
         raise InputError(
             f"{quoted(threshold)} is not a working point or a bin edge of this fit, and inside a "
-            "bin the efficiency is not known. Fit again with it (threshold=...)."
+            "bin the efficiency is not known. Choose from "
+            f"{', '.join(point.name for point in self.working_points)}, or fit again with it "
+            "(threshold=...)."
         )
 
     @property

@@ -29,6 +29,7 @@ def frames(result: FitResult) -> dict[str, pd.DataFrame]:
         rhat_and_ess(chains.reshape(*chains.shape[:2], -1)), (2, *chains.shape[2:])
     )
     scaled = [row for row in result.efficiencies() if row.scale_factor]
+    lowest_pt: dict[int | None, float] = dict(enumerate(result.run.structure.pt_bins))
     rows: dict[str, list[dict[str, Any]]] = {
         "fractions": [
             {"class": name, **_flat(estimate), **_flat(result.counts[name], "events_")}
@@ -51,7 +52,7 @@ def frames(result: FitResult) -> dict[str, pd.DataFrame]:
             | _flat(each.measured)
             | _flat(each.scale_factor, "scale_factor_")
             | {"score": each.score, "guide_jets": each.guide_jets, "bound": each.bound}
-            | {"pt_bin": each.pt_bin}
+            | {"pt_bin": each.pt_bin, "pt_low": lowest_pt.get(each.pt_bin)}
             for each in result.efficiencies()
         ],
         "cut_flow": [{"step": step, "events": events} for step, events in result.sample.cut_flow],

@@ -73,7 +73,9 @@ def of_scale_factors(
     ]
     passing = None if truth is None else share_passing(truth)[:, point.edge]
     return (
-        structure.by_pt_figure(result.sample, result.run.structure, rows, passing),
+        structure.by_pt_figure(
+            result.sample, result.run.structure, rows, passing, result.verdict.good
+        ),
         "Bands hold 68% and 95%. The bins share much of their error, so they move together; a "
         "scale factor is the efficiency over the guide's.",
     )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import uproot
 
+import flavormix_core as fm
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare
 from tests.support.processes import flavormix, flavormix_json
@@ -94,13 +95,20 @@ def test_a_cms_column_without_scores_is_refused_by_name(shared):
 WT, T_CHANNEL = "atlas/mc_110140.stop_wtchan.root", "atlas/mc_110090.stop_tchan_top.root"
 
 
-def test_the_composition_of_another_process_is_doubted(shared):
+def test_the_composition_of_another_process_is_doubted(shared, tmp_path):
     found = flavormix_json(
         *("fit", shared / WT, "--guide", shared / T_CHANNEL, "--scores", "jet_MV1", "--jets", 2),
         *("--bins", 10, "--pt-bins", 25_000, 40_000, 60_000, 100_000, "--composition", 0.05),
+        *("--calibration", tmp_path / "factors.json", "--out", tmp_path / "run.zip"),
     )
     assert not found["good"]
     assert "contradict the guide's composition" in found["warnings"][0]
+    handed_over = json.loads((tmp_path / "factors.json").read_text())
+    assert "Do not quote" in handed_over["description"]
+    assert handed_over["corrections"][0]["inputs"][-1]["description"] == "in MeV"
+    figure = fm.load(tmp_path / "run.zip").plot_scale_factors()
+    assert any("in doubt" in (trace.name or "") for trace in figure.data)
+    assert figure.layout.xaxis.title.text == "jet pT in MeV"
 
 
 @pytest.mark.parametrize(

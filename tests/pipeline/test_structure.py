@@ -15,6 +15,7 @@ from benchmarks.closure import COLUMNS, PT_BINS, calibration_sample, true_effici
 from flavormix_core.exchange.links import from_query, to_query
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare
+from flavormix_core.pipeline.notes import input_notes
 from flavormix_core.reporting.repeat_command import fit_command
 from flavormix_core.teaching.presets import DI_HIGGS, TOP_PAIRS
 from tests.support.processes import flavormix, flavormix_json
@@ -211,7 +212,9 @@ def test_links_and_forecasts_follow_the_model(run):
         ("--pt-bins 60 25", "must rise"),
         ("--pt-bins 25000 60000", "in GeV"),
         ("--pt-bins 25 60 --prior gp", "adaptive prior"),
+        ("--pt-bins 25,60", "put spaces"),
         ("--composition 0.05", "--guide"),
+        ("--composition 5", "give 0.05"),
         ("--region control==0", "no name"),
         ("--region A=mass>100 --region B=mass>90", "both 'A' and 'B'"),
         ("--region A=mass>100 --region B=mass<0", "No event is left in the region 'B'"),
@@ -231,3 +234,9 @@ def test_bad_options_name_their_cause(folder, options, message):
     )
     assert done.returncode == 2
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(("cut", "is_noted"), [("score_1 > 0", True), ("mass > 60", False)])
+def test_a_cut_on_the_score_points_to_the_preselection(folder, cut, is_noted):
+    run = file_run(folder / "events.csv", classes="ccc,cbb,bbb", cut=[cut])
+    assert any("--pretag" in note for note in input_notes(run, prepare(run)[0])) == is_noted

@@ -84,7 +84,7 @@ REDUCTIONS: dict[str, tuple[Callable[[Any], Any], np.ufunc, float]] = {
     "max": (np.asarray, np.fmax, np.nan),
 }
 ALLOWED = (
-    "Use numbers, columns, + - * / % **, comparisons, and, or, not, [0] for the first jet, and "
+    "Use numbers, columns, + - * / % **, == != < <= > >=, and, or, not, [0] for the first jet, and "
     + ", ".join(dict.fromkeys([*(name for name, _ in FUNCTIONS), *REDUCTIONS]))
     + "."
 )
