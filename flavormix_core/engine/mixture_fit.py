@@ -1,6 +1,7 @@
 """From a problem to its diagnosed posterior."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -55,6 +56,11 @@ class _Sampled:
         toward = rival.fractions - self.mode.fractions
         return bool(np.sum((self.draws["fractions"] - rival.fractions) @ toward > 0) >= VISITS)
 
+    def holds_against(self, modes: Sequence[Mode]) -> bool:
+        """Its own may be among them, since a tie goes to the first."""
+        is_own = nearest_mode([self.mode, *modes], self.draws["fractions"]) == 0
+        return bool(is_own.mean() > LEAST_HOLD)
+
 
 def _fit(problem: Problem, effort: Effort) -> Posterior:
     started = time.perf_counter()
@@ -63,7 +69,7 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
     parts = [main := _sample_from(best, problem, effort)]
     for rival in rivals if main.diagnostics.converged else ():
         if not any(part.reaches(rival) for part in parts):
-            parts.append(_sample_from(rival, problem, effort, RIVAL_ROUNDS))
+            parts.append(_sample_from(rival, problem, effort, [part.mode for part in parts]))
     chains, diagnostics = _joined(parts)
     peaks = problem.prior.kind.peaks or _likeliest_peaks(main)
     extras = chains | _over_strata(problem, chains)
@@ -90,24 +96,30 @@ def _over_strata(problem: Problem, chains: Blocks) -> Blocks:
 
 
 def _sample_from(
-    mode: Mode, problem: Problem, effort: Effort, most_rounds: int | None = None
+    mode: Mode, problem: Problem, effort: Effort, better: Sequence[Mode] = ()
 ) -> _Sampled:
+    """The rival of `better` modes gets few rounds, and no more once its chains have left it."""
     mode, starts, plan = first_run(mode, problem, effort.most_chains)
     mixture, labels = mode.mixture, problem.labels
 
     def watched(points: Floats) -> tuple[Floats, Floats]:
         return problem.watched(_labelled_draws(mixture, labels, points))
 
+    def deserves_more(chains: Chains, diagnostics: Diagnostics) -> bool:
+        return not better or (
+            diagnostics.rounds < RIVAL_ROUNDS
+            and _Sampled(problem, mode, chains, diagnostics).holds_against(better)
+        )
+
     target = Target("mixture", mixture.stan_data(), watched, partial(soft_directions, mixture))
-    sampled = sample(target, starts, plan, problem.seed, effort, most_rounds)
+    sampled = sample(target, starts, plan, problem.seed, effort, deserves_more)
     return _Sampled(problem, mode, *sampled)
 
 
 def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:
     """Chains that cannot cross between modes each sample their own side, with that side's mass."""
     main, modes = parts[0], [part.mode for part in parts]
-    held = [np.mean(nearest_mode(modes, p.draws["fractions"]) == i) for i, p in enumerate(parts)]
-    parts = [main, *(p for p, share in zip(parts[1:], held[1:], strict=True) if share > LEAST_HOLD)]
+    parts = [main, *(part for part in parts[1:] if part.holds_against(modes))]
     if len(parts) == 1:
         return main.draws, main.diagnostics
     problem, modes = main.problem, [part.mode for part in parts]

@@ -104,14 +104,14 @@ def sample(
     plan: Plan,
     seed: int,
     effort: Effort,
-    most_rounds: int | None = None,
+    deserves_more: Callable[[Chains, Diagnostics], bool] = lambda *_: True,
 ) -> tuple[Chains, Diagnostics]:
     deadline = time.monotonic() + effort.time_limit
     sampler = _Sampler(target, starts, np.random.default_rng([seed, 2]), effort, deadline)
     chains = latest = sampler.run("Sampling", plan := sampler.tuned("Tuning", plan))
     diagnostics, runs = _diagnose(target, chains, 1), 1
-    while diagnostics.rounds != most_rounds and (
-        following := next_plan(plan, latest, diagnostics, runs)
+    while (following := next_plan(plan, latest, diagnostics, runs)) and deserves_more(
+        chains, diagnostics
     ):
         rounds, plan = diagnostics.rounds + 1, following
         is_slow = diagnostics.ess_min < REFITTED_EFFICIENCY * diagnostics.draws

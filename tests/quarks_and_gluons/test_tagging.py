@@ -8,7 +8,7 @@ from flavormix_core.cli.main import main
 from flavormix_core.model import convergence
 from flavormix_core.quarks_and_gluons.figures import METRICS, scan_correlation_figure
 from flavormix_core.quarks_and_gluons.multiplicities import SHIPPED_JETS
-from flavormix_core.quarks_and_gluons.run import scan_smearing
+from flavormix_core.quarks_and_gluons.run import QuarkGluonRun, run_quark_gluon, scan_smearing
 from flavormix_core.quarks_and_gluons.scoring import label_free_choice, scan
 
 
@@ -85,6 +85,14 @@ def test_a_guide_gives_the_fraction(fraction):
     low, high = result.quark_fraction.interval95
     assert result.true_fraction == pytest.approx(fraction, abs=0.001)
     assert low < fraction < high < low + 0.25
+
+
+def test_a_rival_mode_that_its_chains_leave_costs_no_retry():
+    stages = set()
+    run = QuarkGluonRun(guide="other half", resample_to=0.3)
+    run_quark_gluon(run, False, fm.Effort(progress=lambda stage, _: stages.add(stage)))
+    assert "Sampling" in stages
+    assert not any(stage.startswith("Retrying") for stage in stages)
 
 
 @pytest.mark.parametrize(
