@@ -68,7 +68,8 @@ class Result(FitResult):
 
     def to_latex(self, name: str = "fractions") -> str:
         """A tabular with rounded numbers: fractions, efficiencies, cut_flow, or the variations."""
-        return markup.as_latex(_chosen(name, tables.by_name(self), "table"))
+        rows = _chosen(name, tables.by_name(self), "table")
+        return markup.as_latex(rows, "" if self.verdict.good else tables.IN_DOUBT)
 
     def plot_fractions(self, zoom: bool = True) -> "Figure":
         """The posterior of the fractions; with regions, theirs side by side."""

@@ -63,18 +63,14 @@ def pt_curves_figure(
 
 
 def by_pt_figure(
-    sample: Sample,
-    structure: Structure,
-    rows: Sequence[Efficiency],
-    truth: Floats | None,
-    is_good: bool,
+    sample: Sample, structure: Structure, rows: Sequence[Efficiency], truth: Floats | None
 ) -> go.Figure:
     """One flavor's scale factor in each pT bin; without any, its efficiency."""
     low = np.array(structure.pt_bins)
     edges, flavor = np.append(low, 2 * low[-1] - low[-2]), rows[0].flavor
     is_ratio, color = any(row.scale_factor for row in rows), style.FLAVOR_COLORS[flavor]
-    name = "fit, with 68% and 95%" if is_good else "<b>fit in doubt: do not quote it</b>"
-    traces = _bands(edges, [r.scale_factor if is_ratio else r.measured for r in rows], color, name)
+    estimates = [row.scale_factor if is_ratio else row.measured for row in rows]
+    traces = _bands(edges, estimates, color, "fit, with 68% and 95%")
     if is_ratio:
         traces.append(style.line(edges[[0, -1]], [1, 1], style.INK, "guide", style.GUIDE_DASH))
     if truth is not None:

@@ -16,8 +16,18 @@ FLAVOR_NAMES = {"b": "b", "c": "c", "l": "light"}
 PALETTE = ("#aa4499", "#33a595", "#b5a132", "#cc6677", "#7c6fd6", "#66b2dd", "#999933", "#a5764f")
 POSTERIOR, TRUTH, INK = "#7c6fd6", "#e0344b", "#858b94"
 GRID = "rgba(133,139,148,0.25)"
+WARNING = "#e69f00"
 CLEAR = "rgba(0,0,0,0)"
 TRUTH_DASH, GUIDE_DASH = "dash", "dot"
+CORNER = {
+    "x": 1,
+    "xref": "paper",
+    "xanchor": "right",
+    "y": 1,
+    "yref": "paper",
+    "yanchor": "top",
+    "showarrow": False,
+}
 
 
 def color(index: int) -> str:
@@ -141,16 +151,7 @@ def from_zero(traces: Iterable[Trace]) -> list[float]:
 
 def figure(traces: Iterable[Trace], height: int = 380, note: str = "", **layout: Any) -> go.Figure:
     """`note`, such as "Simulation", goes in the corner, so a saved plot still says it."""
-    corner = {
-        "text": note,
-        "x": 1,
-        "y": 1,
-        "xref": "paper",
-        "yref": "paper",
-        "xanchor": "right",
-        "yanchor": "top",
-    }
-    notes = [{**corner, "showarrow": False, "font": {"color": INK, "size": 11}}] if note else []
+    notes = [{**CORNER, "text": note, "font": {"color": INK, "size": 11}}] if note else []
     base = {
         "template": {},
         "height": height,
@@ -169,3 +170,11 @@ def figure(traces: Iterable[Trace], height: int = 380, note: str = "", **layout:
     }
     # Plotly's validation takes ten times as long as building the figure.
     return go.Figure({"data": list(traces), "layout": base | layout}, _validate=False)
+
+
+def stamped(figure: go.Figure, warning: str) -> go.Figure:
+    """Below the note."""
+    font = {"color": "black", "size": 11}
+    return figure.add_annotation(
+        CORNER, text=warning, yshift=-18, font=font, bgcolor=faded(WARNING, 0.7)
+    )

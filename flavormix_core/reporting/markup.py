@@ -23,7 +23,7 @@ def as_html(rows: tables.Rows) -> str:
     return f"<table><tr>{head}</tr>{''.join(f'<tr>{cells}</tr>' for cells in body)}</table>"
 
 
-def as_latex(rows: tables.Rows) -> str:
+def as_latex(rows: tables.Rows, footnote: str) -> str:
     def cell(text: object) -> str:
         return re.sub(r"(?<![\w}])-(?=\d)", "$-$", str(text).translate(str.maketrans(LATEX)))
 
@@ -31,7 +31,8 @@ def as_latex(rows: tables.Rows) -> str:
         " & ".join(map(cell, line)) + r" \\" for line in (rows[0], *(row.values() for row in rows))
     )
     start = r"\begin{tabular}{" + "l" * len(rows[0]) + "}"
-    return "\n".join([start, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"])
+    foot = [rf"\multicolumn{{{len(rows[0])}}}{{l}}{{{cell(footnote)}}} \\"] * bool(footnote)
+    return "\n".join([start, r"\hline", head, r"\hline", *body, r"\hline", *foot, r"\end{tabular}"])
 
 
 def verdict_html(result: FitResult) -> str:

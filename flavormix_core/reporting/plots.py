@@ -1,6 +1,8 @@
 """A result's figures by name, each with how to read it."""
 
+import functools
 from collections.abc import Callable
+from typing import Concatenate, ParamSpec
 
 import numpy as np
 import plotly.graph_objects as go
@@ -9,14 +11,30 @@ from flavormix_core.analysis.strata import FittedSpectrum, by_region
 from flavormix_core.arrays import Floats
 from flavormix_core.data.curves import share_passing
 from flavormix_core.errors import FitError, InputError, quoted
-from flavormix_core.figures import checks, curves, fractions, roc, structure
+from flavormix_core.figures import checks, curves, fractions, roc, structure, style
 from flavormix_core.model.fractions import MOST_FLAT_CLASSES
 from flavormix_core.model.posterior import pooled
 from flavormix_core.pipeline.result import FitResult
+from flavormix_core.reporting.tables import IN_DOUBT
 
 Plot = tuple[go.Figure, str]
+Options = ParamSpec("Options")
 
 
+def _marked_if_in_doubt(
+    plot: Callable[Concatenate[FitResult, Options], Plot],
+) -> Callable[Concatenate[FitResult, Options], Plot]:
+    """A figure is saved and shown without its fit's verdict."""
+
+    @functools.wraps(plot)
+    def marked(result: FitResult, /, *args: Options.args, **kwargs: Options.kwargs) -> Plot:
+        figure, reading = plot(result, *args, **kwargs)
+        return figure if result.verdict.good else style.stamped(figure, IN_DOUBT), reading
+
+    return marked
+
+
+@_marked_if_in_doubt
 def of_fractions(result: FitResult, zoom: bool = True, clickable: bool = False) -> Plot:
     classes, draws = result.problem.classes, result.usable.fractions
     if result.regions:
@@ -30,6 +48,7 @@ def of_fractions(result: FitResult, zoom: bool = True, clickable: bool = False) 
     )
 
 
+@_marked_if_in_doubt
 def of_curves(result: FitResult, single_draws: bool = False) -> Plot:
     return curves.curves_figure(
         result.problem, result.sample, result.usable.curves, single_draws
@@ -53,6 +72,7 @@ def _flavor_by_pt(result: FitResult, flavor: str | None) -> tuple[str, int, Floa
     )
 
 
+@_marked_if_in_doubt
 def of_pt_curves(result: FitResult, flavor: str | None = None) -> Plot:
     flavor, index, truth = _flavor_by_pt(result, flavor)
     draws = pooled(result.usable.pt_curve_chains)[:, index]
@@ -63,6 +83,7 @@ def of_pt_curves(result: FitResult, flavor: str | None = None) -> Plot:
     )
 
 
+@_marked_if_in_doubt
 def of_scale_factors(
     result: FitResult, flavor: str | None = None, threshold: float | str | None = None
 ) -> Plot:
@@ -73,9 +94,7 @@ def of_scale_factors(
     ]
     passing = None if truth is None else share_passing(truth)[:, point.edge]
     return (
-        structure.by_pt_figure(
-            result.sample, result.run.structure, rows, passing, result.verdict.good
-        ),
+        structure.by_pt_figure(result.sample, result.run.structure, rows, passing),
         "Bands hold 68% and 95%. The bins share much of their error, so they move together; a "
         "scale factor is the efficiency over the guide's.",
     )
@@ -103,6 +122,7 @@ def _true_signal(result: FitResult, in_bins: Callable[[Floats], Floats]) -> Floa
     return in_bins(truth.yields)[:, result.problem.classes.signal] * result.sample.total
 
 
+@_marked_if_in_doubt
 def of_spectrum(result: FitResult, region: str | None = None) -> Plot:
     (spectrum, in_bins), classes = _spectrum_in(result, region), result.problem.classes
     signal, note = classes.names[classes.signal], curves.simulation_note(result.sample)
@@ -114,6 +134,7 @@ def of_spectrum(result: FitResult, region: str | None = None) -> Plot:
     )
 
 
+@_marked_if_in_doubt
 def of_yields(
     result: FitResult, region: str | None = None, inclusive: FitResult | None = None
 ) -> Plot:

@@ -18,6 +18,7 @@ from flavormix_core.pipeline.run import Run
 
 Rows = list[dict[str, Any]]
 LIMIT = "95% upper limit"
+IN_DOUBT = "In doubt: do not quote"
 WITHOUT_PRIOR = (
     "is the error that the events alone would give, with the curves wholly free. The further the "
     "quoted error lies below it, the more it rests on the prior and the guides. Above "

@@ -27,6 +27,13 @@ def test_correlated_scores_are_flagged_if_they_are_fitted_as_independent():
     assert any("correlated" in warning for warning in result.to_json()["warnings"])
 
 
+def test_figures_and_latex_carry_a_doubt_with_them(result):
+    doubted = broken(unknown_class="llbb", unknown_fraction=0.4)
+    for fit in (result, doubted):
+        texts = fit.plot_fractions().to_json(), fit.plot_curves().to_json(), fit.to_latex()
+        assert ["In doubt" in text for text in texts] == [fit is doubted] * 3
+
+
 def test_an_unknown_class_is_flagged():
     assert "tags" in broken(unknown_class="llbb", unknown_fraction=0.4).verdict.failed_checks
 

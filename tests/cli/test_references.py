@@ -107,7 +107,7 @@ def test_the_composition_of_another_process_is_doubted(shared, tmp_path):
     assert "Do not quote" in handed_over["description"]
     assert handed_over["corrections"][0]["inputs"][-1]["description"] == "in MeV"
     figure = fm.load(tmp_path / "run.zip").plot_scale_factors()
-    assert any("in doubt" in (trace.name or "") for trace in figure.data)
+    assert "In doubt" in figure.to_json()
     assert figure.layout.xaxis.title.text == "jet pT in MeV"
 
 
