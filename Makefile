@@ -6,9 +6,10 @@ BIN := .venv/bin
 run: install
 	$(BIN)/flavormix serve
 
+# Idle BLAS threads would otherwise spin on the other process's core.
 test: install .venv/installed-dev
 	$(BIN)/python -m compileall -q flavormix_core pages
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-installs: install .venv/installed-dev
 	$(BIN)/pytest -m installs

@@ -58,5 +58,6 @@ def browser():
     # No tab lives long enough to repay an optimising compiler or a tidy heap.
     with chromium(
         "--js-flags=--no-turbofan --min-semi-space-size=64 --initial-old-space-size=512",
+        "--force-device-scale-factor=0.25",  # the same layout, with fewer pixels to paint
     ) as running:
         yield running
