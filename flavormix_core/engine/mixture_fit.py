@@ -69,7 +69,9 @@ def _fit(problem: Problem, effort: Effort) -> Posterior:
     parts = [main := _sample_from(best, problem, effort)]
     for rival in rivals if main.diagnostics.converged else ():
         if not any(part.reaches(rival) for part in parts):
-            parts.append(_sample_from(rival, problem, effort, [part.mode for part in parts]))
+            better = [part.mode for part in parts]
+            others = *parts[1:], _sample_from(rival, problem, effort, better)
+            parts = [main, *(part for part in others if part.holds_against([*better, rival]))]
     chains, diagnostics = _joined(parts)
     peaks = problem.prior.kind.peaks or _likeliest_peaks(main)
     extras = chains | _over_strata(problem, chains)
@@ -118,8 +120,7 @@ def _sample_from(
 
 def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:
     """Chains that cannot cross between modes each sample their own side, with that side's mass."""
-    main, modes = parts[0], [part.mode for part in parts]
-    parts = [main, *(part for part in parts[1:] if part.holds_against(modes))]
+    main = parts[0]
     if len(parts) == 1:
         return main.draws, main.diagnostics
     problem, modes = main.problem, [part.mode for part in parts]

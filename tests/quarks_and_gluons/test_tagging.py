@@ -88,11 +88,11 @@ def test_a_guide_gives_the_fraction(fraction):
 
 
 def test_a_rival_mode_that_its_chains_leave_costs_no_retry():
-    stages = set()
+    reports = []
     run = QuarkGluonRun(guide="other half", resample_to=0.3)
-    run_quark_gluon(run, False, fm.Effort(progress=lambda stage, _: stages.add(stage)))
-    assert "Sampling" in stages
-    assert not any(stage.startswith("Retrying") for stage in stages)
+    run_quark_gluon(run, False, fm.Effort(progress=lambda *report: reports.append(report)))
+    assert reports.count(("Sampling", 0)) == 4  # two modes, and the Poissons of all and of half
+    assert not any(stage.startswith("Retrying") for stage, _ in reports)
 
 
 @pytest.mark.parametrize(
