@@ -26,7 +26,7 @@ MERGED = 0.45
 SET_BY_PRIOR = 4  # times the quoted error, for the error without a prior
 UNCONSTRAINED = 0.29  # the standard deviation of a fraction about which nothing is known
 MOST_UNLISTED = 0.02
-# p = 0.05, looser than the other checks: a miss can put the scale factors off by many errors.
+# Quicker to doubt than the other checks, since a miss can put the scale factors off by many errors.
 MOST_COMPOSITION_PULL = 2.0
 LEAST_DEPENDENCE = 1.5  # in log likelihood
 

@@ -109,7 +109,7 @@ class Result(FitResult):
 
     def plot_class_rocs(self, rejection: bool = False) -> "Figure":
         """The Bayesian classifier of each class."""
-        return _plots().roc.classes_figure(self.rocs, self.problem.classes, rejection)
+        return _plots().of_class_rocs(self, rejection)[0]
 
     def plot_check(self, name: str = "scores") -> "Figure":
         """A model check: scores, tags or correlation."""

@@ -43,7 +43,7 @@ def roc_figure(entries: Iterable[Entry], signal: str, rejection: bool, note: str
             note=note,
             xaxis=efficiency,
             yaxis=yaxis,
-            legend=legend | {"y": 0.93, "yanchor": "top"},
+            legend=legend | {"y": 0.86, "yanchor": "top"},
         )
     corner = [
         {

@@ -49,10 +49,24 @@ def of_fractions(result: FitResult, zoom: bool = True, clickable: bool = False) 
 
 
 @_marked_if_in_doubt
-def of_curves(result: FitResult, single_draws: bool = False) -> Plot:
+def of_curves(
+    result: FitResult,
+    single_draws: bool = False,
+    sampled_jets: bool = True,
+    top: float | None = None,
+) -> Plot:
     return curves.curves_figure(
-        result.problem, result.sample, result.usable.curves, single_draws
+        result.problem, result.sample, result.usable.curves, single_draws, sampled_jets, top=top
     ), curves.READING
+
+
+@_marked_if_in_doubt
+def of_peaks(result: FitResult) -> Plot:
+    assert result.mode_probabilities
+    return (
+        curves.modes_figure(result.sample, result.mode_probabilities),
+        "Each curve has exactly one peak. This is the probability that it is in each bin.",
+    )
 
 
 def _flavor_by_pt(result: FitResult, flavor: str | None) -> tuple[str, int, Floats | None]:
@@ -156,8 +170,17 @@ def of_yields(
     )
 
 
+@_marked_if_in_doubt
 def of_roc(result: FitResult, rejection: bool = False) -> Plot:
     return roc.methods_figure(result.rocs, result.problem.classes, rejection), roc.READING
+
+
+@_marked_if_in_doubt
+def of_class_rocs(result: FitResult, rejection: bool = False) -> Plot:
+    return (
+        roc.classes_figure(result.rocs, result.problem.classes, rejection),
+        "The Bayesian classifier for each class, against all the others.",
+    )
 
 
 def of_checks(result: FitResult) -> dict[str, Plot]:

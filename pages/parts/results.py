@@ -6,7 +6,7 @@ import streamlit as st
 
 from flavormix_core.engine import programs
 from flavormix_core.exchange.bundle import event_suffix, event_table
-from flavormix_core.figures import curves, roc
+from flavormix_core.figures import curves
 from flavormix_core.model.convergence import MAX_DIVERGENT_SHARE, MAX_RHAT, MIN_ESS, rhat_and_ess
 from flavormix_core.pipeline.result import FitResult
 from flavormix_core.reporting import plots, tables
@@ -79,9 +79,8 @@ def fractions_chart(
 def overview(result: FitResult, on_click: Callable[[list[float]], None] | None = None) -> None:
     for show in structure.headlines(result):
         show(result)
-    if modes := result.mode_probabilities:
-        reading = "Each curve has exactly one peak. This is the probability that it is in each bin."
-        chart(curves.modes_figure(result.sample, modes), reading, name="modes")
+    if result.mode_probabilities:
+        chart(*plots.of_peaks(result), name="modes")
     curves_cell, fractions_cell, roc_cell, notes_cell = (*st.columns(2), *st.columns(2))
     with curves_cell:
         curves_chart(result)
@@ -115,24 +114,17 @@ def prior_and_posterior(result: FitResult) -> None:
             name="prior",
         )
     with right:
-        figure = curves.curves_figure(
-            result.problem, result.sample, result.posterior.curves, single, jets, top=top
-        )
+        figure, _ = plots.of_curves(result, single, jets, top)
         chart(figure, "The posterior: the curves that the events leave possible.", name="posterior")
 
 
 def classifiers(result: FitResult) -> None:
     rejection = view().toggle("rejection", "Rejection on a log axis, with 68% bands")
-    classes = result.problem.classes
     left, right = st.columns(2)
     with left:
         chart(*plots.of_roc(result, rejection), name="methods")
     with right:
-        chart(
-            roc.classes_figure(result.rocs, classes, rejection),
-            "The Bayesian classifier for each class, against all the others.",
-            name="classes",
-        )
+        chart(*plots.of_class_rocs(result, rejection), name="classes")
     st.markdown("**Class probabilities of each event**")
     st.dataframe(result.event_probabilities(SHOWN_EVENTS).round(4), height=250, width="content")
     caption(

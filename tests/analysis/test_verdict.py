@@ -30,8 +30,9 @@ def test_correlated_scores_are_flagged_if_they_are_fitted_as_independent():
 def test_figures_and_latex_carry_a_doubt_with_them(result):
     doubted = broken(unknown_class="llbb", unknown_fraction=0.4)
     for fit in (result, doubted):
-        texts = fit.plot_fractions().to_json(), fit.plot_curves().to_json(), fit.to_latex()
-        assert ["In doubt" in text for text in texts] == [fit is doubted] * 3
+        figures = fit.plot_fractions(), fit.plot_curves(), fit.plot_roc(), fit.plot_class_rocs()
+        texts = [fit.to_latex(), *(figure.to_json() for figure in figures)]
+        assert {"In doubt" in text for text in texts} == {fit is doubted}
 
 
 def test_an_unknown_class_is_flagged():
