@@ -1,6 +1,5 @@
 """What a reader of a result has to know about its input."""
 
-import re
 from collections.abc import Iterator
 
 from flavormix_core.data.events import Sample
@@ -14,11 +13,6 @@ NOTABLY_FOLDED = 0.02
 def input_notes(run: Run, sample: Sample) -> Iterator[str]:
     if isinstance(run.source, EventFile):
         yield from _of_files(run, sample)
-        if _cuts_on_score(run.source):
-            yield (
-                "A cut reads the score, so the efficiencies hold only for the jets that it keeps. "
-                "For those of all jets, name a tag preselection instead (--pretag)."
-            )
     if sample.merged_flavors:
         yield f"No class names {sample.merged_flavors}, so l stands for {sample.flavor_label('l')}."
     if error := run.structure.composition:
@@ -32,11 +26,6 @@ def input_notes(run: Run, sample: Sample) -> Iterator[str]:
         yield "The fractions are those of the selected events; the curves, those before selection."
         if pretag.count == run.class_list.jets:
             yield "No selected jet fails the preselection, so the efficiencies rest on the guide."
-
-
-def _cuts_on_score(source: EventFile) -> bool:
-    scores = "|".join(map(re.escape, source.scores)) or r"score(_\d+)?"
-    return any(re.search(rf"\b({scores})\b", cut) for cut in source.cuts)
 
 
 def _of_files(run: Run, sample: Sample) -> Iterator[str]:

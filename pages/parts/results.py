@@ -34,7 +34,7 @@ def answer(result: FitResult) -> None:
             )
         )
         (st.success if result.verdict.good else st.warning)(explained(verdict))
-        if notes := result.notes:
+        if notes := list(map(in_the_pages_words, result.notes)):
             bullet = "- " * (len(notes) > 1)
             st.info(explained("\n".join(bullet + literal(note) for note in notes)))
 

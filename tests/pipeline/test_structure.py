@@ -15,7 +15,6 @@ from benchmarks.closure import COLUMNS, PT_BINS, calibration_sample, true_effici
 from flavormix_core.exchange.links import from_query, to_query
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare
-from flavormix_core.pipeline.notes import input_notes
 from flavormix_core.reporting.repeat_command import fit_command
 from flavormix_core.teaching.presets import DI_HIGGS, TOP_PAIRS
 from tests.support.processes import flavormix, flavormix_json
@@ -236,7 +235,17 @@ def test_bad_options_name_their_cause(folder, options, message):
     assert message in done.stderr
 
 
-@pytest.mark.parametrize(("cut", "is_noted"), [("score_1 > 0", True), ("mass > 60", False)])
+@pytest.mark.parametrize(
+    ("cut", "is_noted"),
+    [
+        ("score_1 > 0", True),
+        ("SCORE_2 > 0", True),
+        ("count(score > 0) > 0", True),
+        ("tagged", True),
+        ("mass > 60", False),
+    ],
+)
 def test_a_cut_on_the_score_points_to_the_preselection(folder, cut, is_noted):
-    run = file_run(folder / "events.csv", classes="ccc,cbb,bbb", cut=[cut])
-    assert any("--pretag" in note for note in input_notes(run, prepare(run)[0])) == is_noted
+    options = {"classes": "ccc,cbb,bbb", "cut": [cut], "define": ["tagged = score_1 > 0"]}
+    sample, _ = prepare(file_run(folder / "events.csv", **options))
+    assert any("--pretag" in note for note in sample.notes) == is_noted

@@ -10,6 +10,7 @@ import numpy as np
 from flavormix_core.data import screening
 from flavormix_core.data.events import Jets
 from flavormix_core.data.files.columns import find_weight, resolve
+from flavormix_core.data.files.expressions import parse
 from flavormix_core.data.files.flavor_codes import FlavorReader
 from flavormix_core.data.files.listing import Listed
 from flavormix_core.data.files.selection import Selection
@@ -103,6 +104,12 @@ class Reader:
             notes.append(
                 f"No pT was found or named in {self.title}, so an event's first jets count as its "
                 "leading ones."
+            )
+        in_cuts = [name for cut in self.source.cuts for name in parse(cut).names]
+        if not columns.is_guide and self.table.behind(in_cuts) & self.table.behind(columns.scores):
+            notes.append(
+                "A cut reads the score, so the efficiencies hold only for the jets that it keeps. "
+                "For those of all jets, drop it and name a tag preselection (--pretag)."
             )
         return notes
 

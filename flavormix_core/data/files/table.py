@@ -77,6 +77,10 @@ class Table(ABC):
     def no_events(self) -> NoEventsError:
         return NoEventsError(f"{self.title} has no events. {self.if_empty}")
 
+    def behind(self, names: Sequence[str]) -> set[str]:
+        """The stored columns that these names are read or worked out from."""
+        return set(map(self.require, names))
+
     def first_lengths(self, name: str) -> Ints | None:
         """The jets in the first events, if this is a per-jet branch of numbers."""
         with contextlib.suppress(InputError):

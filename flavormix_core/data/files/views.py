@@ -126,6 +126,9 @@ class Derived(_View):
             else lengths
         )
 
+    def behind(self, names: Sequence[str]) -> set[str]:
+        return self._needs(names)[1]
+
     def _members(self, name: str, defined: int) -> list[str]:
         """The columns that a name stands for, after so many of the definitions."""
         is_defined = name in dict(self._definitions[:defined])
