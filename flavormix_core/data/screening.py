@@ -8,6 +8,7 @@ from flavormix_core.errors import InputError
 
 SURVEYED_EVENTS = 200_000
 MEV_LIKE = 3000  # a median pT; in GeV, no sample of jets comes near it
+BEYOND_GEV = 9000  # a cut or an edge that can only be in MeV
 DISCRETE = 16  # values at most, for scores such as the numbers of working points
 SPIKE = 5
 MOST_DUPLICATES = 0.01
@@ -21,12 +22,14 @@ def check_units(column: str, values: Floats, cuts: list[float], option: str) -> 
         return " ".join(f"{factor * each:g}" for each in cuts)
 
     typical = float(np.median(values[values > 0])) if (values > 0).any() else 0
-    if typical > MEV_LIKE and 0 < cut < 1000:
+    # Results name the unit of pT bins by their last edge, so that may not be ambiguous.
+    least_in_mev = BEYOND_GEV if option == "--pt-bins" else 1000
+    if typical > MEV_LIKE and 0 < cut < least_in_mev:
         raise InputError(
             f"Column {column} is in MeV (its median is {typical:,.0f}), so a cut at {cut:g} does "
             f"nothing. Cut at {times(1000)} ({option}), with all files in one unit."
         )
-    if 0 < typical < MEV_LIKE and cut > 3 * MEV_LIKE:
+    if 0 < typical < MEV_LIKE and cut >= BEYOND_GEV:
         raise InputError(
             f"Column {column} is in GeV (its median is {typical:,.0f}), but the cut is at {cut:g}. "
             f"Cut at {times(0.001)} ({option}), with all files in one unit."

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from flavormix_core.arrays import Floats, Ints
+from flavormix_core.data.screening import BEYOND_GEV
 from flavormix_core.errors import InputError, quoted
 from flavormix_core.limits import MAX_JETS, MAX_PT_BINS, MAX_REGIONS, MAX_SPECTRUM_BINS
 from flavormix_core.settings import Settings, as_list
@@ -156,7 +157,7 @@ class Structure(Settings):
     @property
     def pt_unit(self) -> str:
         """Edges in another unit than the file's are refused, so they tell which it is."""
-        return "MeV" if max(self.pt_bins, default=0) >= 5000 else "GeV"
+        return "MeV" if max(self.pt_bins, default=0) >= BEYOND_GEV else "GeV"
 
     def pt_label(self, index: int) -> str:
         low, *high = self.pt_bins[index : index + 2]

@@ -115,6 +115,7 @@ def test_the_composition_of_another_process_is_doubted(shared, tmp_path):
     ("options", "remedy"),
     [
         (("--pt-bins", 25, 40), "25000 40000 (--pt-bins)"),
+        (("--pt-bins", 250, 5000), "(--pt-bins)"),
         (("--spectrum", "met_et", 0, 50, 200), "0 50000 200000 (--spectrum)"),
         (("--region", "SR=met_et > 50", "--region", "CR=met_et <= 50"), "50000 (--region)"),
     ],

@@ -249,3 +249,8 @@ def test_a_cut_on_the_score_points_to_the_preselection(folder, cut, is_noted):
     options = {"classes": "ccc,cbb,bbb", "cut": [cut], "define": ["tagged = score_1 > 0"]}
     sample, _ = prepare(file_run(folder / "events.csv", **options))
     assert any("--pretag" in note for note in sample.notes) == is_noted
+
+
+@pytest.mark.parametrize(("edges", "unit"), [((250, 1000, 5000), "GeV"), ((0, 20_000), "MeV")])
+def test_the_unit_of_the_pt_bins(edges, unit):
+    assert fm.Run().modelling(pt_bins=edges).structure.pt_unit == unit
