@@ -41,12 +41,12 @@ TERMS = {
     "pT": "A jet's momentum across the beam.",
     "quark weight": "The share of the Poisson with the lower mean, which stands for quark jets.",
     "n_SD": "The soft-drop multiplicity: how often a jet splits into two energetic parts.",
-    "quark rate": "That Poisson's mean of n_SD, the number of hard splittings inside a jet.",
-    "gluon rate": "The mean of the other Poisson. A gluon splits more often than a quark.",
+    "quark rate": "The lower of the two Poissons' means of n_SD, a jet's hard splittings.",
+    "gluon rate": "The higher of the two Poissons' means: gluons split more often than quarks.",
     "chi-squared": "The sum of the squared pulls. A good fit has about one per degree of freedom.",
     "degrees of freedom": "The number of bins, less the numbers that were fitted to them.",
     "Hellinger": "A distance between the fitted and the observed distribution, from 0 to 1.",
-    "KL": "The Kullback-Leibler divergence, another such distance. At 0 the two are equal.",
+    "KL": "The Kullback-Leibler divergence of two distributions. At 0 they are equal.",
     "held-out accuracy": "The share of jets tagged rightly, among those that the fit did not see.",
 }
 IN_INTRODUCTION = ("jet", "score", "class")  # and on nearly every line, so they get no icon
