@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -47,10 +47,7 @@ class _Sampled:
     mode: Mode
     chains: Chains
     diagnostics: Diagnostics
-
-    @cached_property
-    def draws(self) -> Blocks:
-        return _labelled_draws(self.mode.mixture, self.problem.labels, self.chains.points)
+    draws: Blocks
 
     def reaches(self, rival: Mode) -> bool:
         toward = rival.fractions - self.mode.fractions
@@ -103,19 +100,21 @@ def _sample_from(
     """The rival of `better` modes gets few rounds, and no more once its chains have left it."""
     mode, starts, plan = first_run(mode, problem, effort.most_chains)
     mixture, labels = mode.mixture, problem.labels
+    draws: Blocks = {}  # of the chains that were diagnosed last, which are those that come back
 
     def watched(points: Floats) -> tuple[Floats, Floats]:
-        return problem.watched(_labelled_draws(mixture, labels, points))
+        draws.update(_labelled_draws(mixture, labels, points))
+        return problem.watched(draws)
 
     def deserves_more(chains: Chains, diagnostics: Diagnostics) -> bool:
         return not better or (
             diagnostics.rounds < RIVAL_ROUNDS
-            and _Sampled(problem, mode, chains, diagnostics).holds_against(better)
+            and _Sampled(problem, mode, chains, diagnostics, draws).holds_against(better)
         )
 
     target = Target("mixture", mixture.stan_data(), watched, partial(soft_directions, mixture))
     sampled = sample(target, starts, plan, problem.seed, effort, deserves_more)
-    return _Sampled(problem, mode, *sampled)
+    return _Sampled(problem, mode, *sampled, draws)
 
 
 def _joined(parts: list[_Sampled]) -> tuple[Blocks, Diagnostics]:

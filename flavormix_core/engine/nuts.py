@@ -14,6 +14,7 @@ from typing import Any
 
 import cmdstanpy
 import numpy as np
+import pandas as pd
 import pydantic_core
 
 from flavormix_core.arrays import Bools, Floats
@@ -133,9 +134,7 @@ def run_chains(
                 **adaptation,
             )
             files = fit.diagnostic_files or fit.csv_files
-            draws = np.array(
-                [np.loadtxt(name, delimiter=",", comments=("#", "lp__"), ndmin=2) for name in files]
-            )
+            draws = np.stack([pd.read_csv(name, comment="#").to_numpy(float) for name in files])
     except TimeoutError:
         raise
     except (RuntimeError, ValueError, OSError) as error:
