@@ -12,6 +12,7 @@ import pytest
 
 import flavormix_core as fm
 from benchmarks.closure import COLUMNS, PT_BINS, calibration_sample, true_efficiencies
+from flavormix_core.data.structure import Structure
 from flavormix_core.exchange.links import from_query, to_query
 from flavormix_core.pipeline.file_run import file_run
 from flavormix_core.pipeline.inputs import prepare
@@ -253,4 +254,4 @@ def test_a_cut_on_the_score_points_to_the_preselection(folder, cut, is_noted):
 
 @pytest.mark.parametrize(("edges", "unit"), [((250, 1000, 5000), "GeV"), ((0, 20_000), "MeV")])
 def test_the_unit_of_the_pt_bins(edges, unit):
-    assert fm.Run().modelling(pt_bins=edges).structure.pt_unit == unit
+    assert Structure(pt_bins=edges).pt_unit == unit
