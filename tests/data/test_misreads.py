@@ -41,6 +41,12 @@ def test_columns_pair_by_jet_in_any_order(tmp_path_factory, of_scores, of_flavor
     assert np.array_equal(is_b.T, EVENTS[:50][[FLAVORS[i] for i in of_scores]] == "b")
 
 
+def test_a_cut_does_not_pass_off_the_other_jets_pt_as_that_of_the_last(saved):
+    path = saved(EVENTS.assign(pt_1=90.0, pt_2=60.0, pt_3=30.0))
+    kept = read_jets(fm.EventFile(path=path, cuts=["score_1 > 0"]), 4)
+    assert np.array_equal(kept.scores.T, EVENTS[EVENTS.score_1 > 0][SCORES])
+
+
 def test_extended_labels_keep_their_flavor(saved):
     codes = [0, 15, 4, 44, 5, 54, 55, -5, 21]
     path = saved(pd.DataFrame({"score_1": np.arange(9.0), "flavor_1": codes}))

@@ -156,7 +156,8 @@ def siblings(table: Table, scores: list[str], quantity: str) -> list[str]:
         stems = ("".join([*words[:a], quantity, *words[b:]]) for a, b in spans)
         names = (table.find(stem + suffix) for stem in stems for suffix in ("", "_NOSYS"))
         found.append(next(filter(None, names), ""))
-    return found if all(found) and len(set(found)) == len(found) else []
+    are_own = len(set(found)) == len(found) and _jet_numbers(found) == _jet_numbers(scores)
+    return found if all(found) and are_own else []
 
 
 def _pt_of_branch(table: Table, score: str) -> list[str]:
