@@ -19,7 +19,7 @@ def coverage_figure(ensemble: Ensemble, index: int, numbers: Sequence[int]) -> g
     truth, traces = ensemble.truth[index], []
     for covered, color, name in (
         (True, style.POSTERIOR, "holds the truth"),
-        (False, "#e69f00", "misses"),
+        (False, style.AMBER, "misses"),
     ):
         found = [
             (n, toy.fit[index])

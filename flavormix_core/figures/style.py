@@ -16,7 +16,7 @@ FLAVOR_NAMES = {"b": "b", "c": "c", "l": "light"}
 PALETTE = ("#aa4499", "#33a595", "#b5a132", "#cc6677", "#7c6fd6", "#66b2dd", "#999933", "#a5764f")
 POSTERIOR, TRUTH, INK = "#7c6fd6", "#e0344b", "#858b94"
 GRID = "rgba(133,139,148,0.25)"
-WARNING = "#e69f00"
+AMBER = "#e69f00"
 CLEAR = "rgba(0,0,0,0)"
 TRUTH_DASH, GUIDE_DASH = "dash", "dot"
 CORNER = {
@@ -176,5 +176,5 @@ def stamped(figure: go.Figure, warning: str) -> go.Figure:
     """Below the note."""
     font = {"color": "black", "size": 11}
     return figure.add_annotation(
-        CORNER, text=warning, yshift=-18, font=font, bgcolor=faded(WARNING, 0.7)
+        CORNER, text=warning, yshift=-18, font=font, bgcolor=faded(AMBER, 0.7)
     )

@@ -100,9 +100,9 @@ def corner_figure(draws: Floats, best: Floats) -> go.Figure:
                 style.points(
                     [best[column]],
                     [best[row]],
-                    "#e69f00",
+                    style.AMBER,
                     "best fit" * (number == 2),
-                    marker={"color": "#e69f00", "size": 9},
+                    marker={"color": style.AMBER, "size": 9},
                     **on,
                 )
             )
